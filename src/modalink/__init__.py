@@ -1,0 +1,33 @@
+"""Joint tests and shared modes of variation for cohorts measured in several ways."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from modalink.api.distances import distances
+    from modalink.api.features import Features
+    from modalink.api.simmr import simmr
+    from modalink.problems import InputError
+    from modalink.study.result import SimmrResult
+
+__version__ = "0.1.0"
+__all__ = ["Features", "InputError", "SimmrResult", "distances", "simmr"]
+
+# Imported on first use, so that the command and each workflow job load only what they need.
+_HOMES = {
+    "Features": "api.features",
+    "InputError": "problems",
+    "SimmrResult": "study.result",
+    "distances": "api.distances",
+    "simmr": "api.simmr",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'modalink' has no attribute '{name}'")
+    return getattr(import_module(f"modalink.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

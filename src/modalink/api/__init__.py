@@ -1,0 +1,1 @@
+"""The library's public calls: pandas objects in, checked, and pandas objects out."""

@@ -1,0 +1,1 @@
+"""Distances between subjects, and the centred kernels that they define."""

@@ -1,0 +1,162 @@
+"""Centred kernels G = JAJ, with A = -d²/2, for a stack of equally large data sets."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from modalink.arrays import TINY, Floats, Integers
+from modalink.distance.metrics import centre
+from modalink.distance.spectrum import leading_eigenpairs, leading_eigenvalue
+
+SCALINGS = ("max", "trace", "dvar", "none")
+ROW_BLOCK = 64  # rows of an n × n matrix that stay in the cache together
+
+
+@dataclass(frozen=True)
+class Kernel:
+    """G itself (sets, n, n) or, if `factored`, centred features F (sets, n, f) with G = FF'."""
+
+    values: Floats
+    factored: bool
+
+    @classmethod
+    def from_features(cls, features: Floats) -> "Kernel":
+        """From features (sets, n, f) under the Euclidean distance."""
+        centred = centre(features)
+        if centred.shape[2] < centred.shape[1]:
+            return cls(centred, factored=True)
+        return cls(centred @ centred.mT, factored=False)
+
+    @classmethod
+    def from_distances(cls, distances: Floats, samples: Integers) -> "Kernel":
+        """From one distance matrix, for each sample (sets, n) of its rows."""
+        sets, n = samples.shape
+        values, means = np.empty((sets, n, n)), np.empty((sets, n))
+        blocks = [slice(start, start + ROW_BLOCK) for start in range(0, n, ROW_BLOCK)]
+        for index, sample in enumerate(samples):
+            for rows in blocks:
+                block = values[index, rows]
+                distances[sample[rows]].take(sample, axis=1, out=block, mode="clip")
+                block *= block
+                means[index, rows] = block.sum(axis=1) / n
+        means -= means.mean(axis=1, keepdims=True) / 2
+        for rows in blocks:
+            block = values[:, rows]
+            block -= means[:, rows, None]
+            block -= means[:, None, :]
+            block *= -0.5
+        return cls(values, factored=False)
+
+    @property
+    def n(self) -> int:
+        return self.values.shape[1]
+
+    @cached_property
+    def trace(self) -> Floats:
+        if self.factored:
+            return _sum_of_squares(self.values)
+        return np.trace(self.values, axis1=1, axis2=2)
+
+    @property
+    def squared_norm(self) -> Floats:
+        """The sum of G's squared entries."""
+        return _sum_of_squares(self._smaller_product())
+
+    def dense(self) -> Floats:
+        return self.values @ self.values.mT if self.factored else self.values
+
+    def rows(self, sets: Integers | slice, start: int, stop: int) -> Floats:
+        """A copy of G[sets, start:stop, :stop]."""
+        if self.factored:
+            return self.values[sets, start:stop] @ self.values[sets, :stop].mT
+        return self.values[sets, start:stop, :stop].copy()
+
+    def entries(self, rows: Integers, columns: Integers) -> Floats:
+        if self.factored:
+            return np.vecdot(self.values[:, rows], self.values[:, columns])
+        return self.values[:, rows, columns]
+
+    def explained(self, basis: Floats) -> Floats:
+        """tr(QGQ') for the orthonormal rows Q in `basis` (sets, c, n)."""
+        product = basis @ self.values
+        if self.factored:
+            return _sum_of_squares(product)
+        return np.vecdot(product, basis).sum(axis=1)
+
+    def residual(self, nuisance: Floats) -> "Kernel":
+        """RGR, where R projects out the orthonormal centred rows in `nuisance` (sets, q, n)."""
+        if nuisance.shape[1] == 0:
+            return self
+        product = nuisance @ self.values
+        if self.factored:
+            return Kernel(self.values - nuisance.mT @ product, factored=True)
+        left, right = sandwich_update(nuisance, product)
+        values = left.mT @ right
+        values += self.values
+        return Kernel(values, factored=False)
+
+    def eigenvalues(self) -> Floats:
+        """All eigenvalues that can differ from zero, largest first."""
+        return np.linalg.eigvalsh(self._smaller_product())[:, ::-1]
+
+    def components(self, count: int) -> tuple[Floats, Floats]:
+        """The leading eigenvalues (sets, ≤ count) and unit eigenvectors (sets, n, ≤ count)."""
+        product = self._smaller_product()
+        values, vectors = leading_eigenpairs(product, min(count, product.shape[1]))
+        if self.factored:
+            vectors = self.values @ vectors
+            vectors /= np.linalg.norm(vectors, axis=1, keepdims=True) + TINY
+        return values, vectors
+
+    def size(self, scaling: str) -> Floats:
+        """The number that G is divided by before pooling."""
+        match scaling:
+            case "max":
+                return leading_eigenvalue(self._smaller_product())
+            case "trace":
+                return self.trace
+            case "dvar":
+                return np.sqrt(self.squared_norm) / self.n
+        return np.ones(len(self.values))
+
+    def _smaller_product(self) -> Floats:
+        """F'F or G, which share their non-zero eigenvalues."""
+        return self.values.mT @ self.values if self.factored else self.values
+
+
+def pooling_factors(kernels: Sequence[Kernel], weights: Sequence[float], scaling: str) -> Floats:
+    """What each kernel is multiplied by in the pool, as (modalities, sets)."""
+    if len(kernels) == 1:  # no statistic depends on the pool's overall scale
+        return np.ones((1, len(kernels[0].values)))
+    sizes = np.array([kernel.size(scaling) for kernel in kernels])
+    return np.array(weights)[:, None] / np.where(sizes > 0, sizes, np.inf)
+
+
+def pool(kernels: Sequence[Kernel], factors: Floats) -> Kernel:
+    """The weighted sum of kernels, still factored if it has fewer features than subjects."""
+    if len(kernels) == 1:
+        return kernels[0]
+    scaled = list(zip(kernels, factors[:, :, None, None], strict=True))
+    parts = [kernel.values * np.sqrt(factor) for kernel, factor in scaled if kernel.factored]
+    sets, n = len(kernels[0].values), kernels[0].n
+    features = Kernel(np.concatenate([np.empty((sets, n, 0)), *parts], axis=2), factored=True)
+    if len(parts) == len(kernels) and features.values.shape[2] < n:
+        return features
+    total = features.dense()
+    for kernel, factor in scaled:
+        if not kernel.factored:
+            total += factor * kernel.values
+    return Kernel(total, factored=False)
+
+
+def sandwich_update(basis: Floats, product: Floats) -> tuple[Floats, Floats]:
+    """L and M (sets, 2q, n) with RSR = S + L'M, given R = I - U'U as `basis` U, and US."""
+    half = (product @ basis.mT) @ basis / 2 - product
+    return np.concatenate([basis, half], axis=1), np.concatenate([half, basis], axis=1)
+
+
+def _sum_of_squares(stack: Floats) -> Floats:
+    flat = stack.reshape(len(stack), -1)
+    return np.vecdot(flat, flat)

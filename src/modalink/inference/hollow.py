@@ -1,0 +1,73 @@
+"""Removing each subject's, or each family's, own variance from a residual kernel."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from modalink.arrays import TINY, Floats, Integers
+from modalink.distance.kernel import Kernel, sandwich_update
+from modalink.inference.exchange import Exchange
+
+_TOLERANCE = 1e-12
+_RIDGE = 1e-13  # the system is singular if a nuisance level has one or two subjects
+
+
+class HollowKernel:
+    """K0 = K - RSR, where S is block-diagonal by family and K0 is zero within each family.
+
+    For unrelated subjects S = diag(s), with (R∘R)s = diag(K). K0 is never held in float64:
+    it is K plus a low-rank matrix, and its rows are made as they are needed.
+    """
+
+    def __init__(self, kernel: Kernel, nuisance: Floats, exchange: Exchange) -> None:
+        self.kernel = kernel
+        self.first, self.second = exchange.related_pairs()
+        self.starts = np.searchsorted(self.first, np.arange(kernel.n + 1))
+        intercept = np.full((len(nuisance), 1, kernel.n), kernel.n**-0.5)
+        self.basis = np.concatenate([intercept, nuisance], axis=1)
+        self.own = _conjugate_gradients(self._sandwiched, kernel.entries(self.first, self.second))
+        self.left, self.right = self._update(self.own)
+
+    def rows(self, sets: Integers | slice, start: int, stop: int) -> Floats:
+        """K0[sets, start:stop, :stop]."""
+        block = self.kernel.rows(sets, start, stop)
+        block -= self.left[sets, :, start:stop].mT @ self.right[sets, :, :stop]
+        pairs = slice(self.starts[start], self.starts[stop])
+        first, second = self.first[pairs], self.second[pairs]
+        block[:, first[second < stop] - start, second[second < stop]] = 0
+        return block
+
+    def squared_rows(self, sets: Integers | slice, start: int, stop: int) -> Floats:
+        block = self.rows(sets, start, stop)
+        return np.square(block, out=block)
+
+    def _update(self, own: Floats) -> tuple[Floats, Floats]:
+        product = self.basis[:, :, self.second] * own[:, None]
+        if len(self.first) > self.kernel.n:
+            product = np.add.reduceat(product, self.starts[:-1], axis=2)
+        return sandwich_update(self.basis, product)
+
+    def _sandwiched(self, own: Floats) -> Floats:
+        """RSR at the related pairs."""
+        left, right = self._update(own)
+        return (1 + _RIDGE) * own + (left[:, :, self.first] * right[:, :, self.second]).sum(axis=1)
+
+
+def _conjugate_gradients(apply: Callable[[Floats], Floats], target: Floats) -> Floats:
+    """Solve one semidefinite system for each row of `target`; each stops on its own."""
+    scale = np.abs(target).max(axis=1, keepdims=True) + TINY
+    residual = target / scale
+    solution, direction = np.zeros_like(residual), residual.copy()
+    size = np.vecdot(residual, residual)
+    goal = _TOLERANCE**2 * size
+    for _ in range(1000 + target.shape[1]):
+        active = size > goal
+        if not active.any():
+            return solution * scale
+        image = apply(direction)
+        step = (active * size / np.maximum(np.vecdot(direction, image), TINY))[:, None]
+        solution += step * direction
+        residual -= step * image
+        previous, size = size, np.vecdot(residual, residual)
+        direction = residual + (active * size / (previous + TINY))[:, None] * direction
+    raise ArithmeticError("the subjects' own variances did not converge")

@@ -1,0 +1,51 @@
+"""A linear model as orthonormal bases."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from modalink.arrays import TINY, Floats, Integers
+
+_DEPENDENT = 1e-7  # the length left of a unit vector that earlier ones explain
+
+
+@dataclass(frozen=True)
+class Model:
+    """Centred, mutually orthonormal rows (sets, columns, n); a redundant row is zero."""
+
+    nuisance: Floats
+    tested: Floats
+
+    @classmethod
+    def from_columns(cls, nuisance: Floats, tested: Floats) -> "Model":
+        """From design columns (sets, n, q) and (sets, n, c), without the intercept."""
+        rows = np.concatenate([nuisance, tested], axis=2).mT.astype(np.float64, order="C")
+        rows -= rows[:, :, :1].copy()
+        rows -= rows.mean(axis=2, keepdims=True)
+        rows /= np.linalg.norm(rows, axis=2, keepdims=True) + TINY
+        for _ in range(2):  # a second pass repairs what nearly collinear columns lose
+            orthonormalise(rows)
+        used = rows.any(axis=(0, 2))
+        is_tested = np.arange(rows.shape[1]) >= nuisance.shape[2]
+        return cls(rows[:, used & ~is_tested], rows[:, used & is_tested])
+
+    @property
+    def n(self) -> int:
+        return self.tested.shape[2]
+
+    @property
+    def tested_df(self) -> Integers:
+        return self.tested.any(axis=2).sum(axis=1)
+
+    @property
+    def residual_df(self) -> Integers:
+        return self.n - 1 - self.nuisance.any(axis=2).sum(axis=1) - self.tested_df
+
+
+def orthonormalise(vectors: Floats) -> None:
+    """Gram-Schmidt in place along axis 1 of (sets, c, ..., n), on lengths of at most one."""
+    for index in range(vectors.shape[1]):
+        current, later = vectors[:, index : index + 1], vectors[:, index + 1 :]
+        length = np.sqrt(np.vecdot(current, current))[..., None]
+        current *= (length > _DEPENDENT) / (length + TINY)
+        later -= np.vecdot(later, current)[..., None] * current

@@ -1,0 +1,28 @@
+"""Spreading independent pieces of numerical work over the cores that BLAS may use."""
+
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from typing import TypeVar
+
+from threadpoolctl import ThreadpoolController
+
+from modalink.progress import progress
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+
+def parallel_map(
+    work: Callable[[Item], Result], items: Sequence[Item], unit: str
+) -> Iterator[Result]:
+    """Results in order. One BLAS thread for each item beats sharing them within an item."""
+    blas = ThreadpoolController().select(user_api="blas")
+    threads = min((pool["num_threads"] for pool in blas.info()), default=1)
+    with (
+        blas.limit(limits=1),
+        ThreadPoolExecutor(threads) as executor,
+        progress(len(items), unit) as advance,
+    ):
+        for result in executor.map(work, items):
+            yield result
+            advance(1)

@@ -1,0 +1,1 @@
+"""From files to arrays and cells. Each reader names the file and place of any fault."""

@@ -1,0 +1,140 @@
+"""Numbers with a decimal point or comma, with or without thousands separators."""
+
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from functools import cached_property
+from numbers import Real
+
+import numpy as np
+
+from modalink.arrays import Cells, Floats, Mask
+from modalink.problems import InputError
+from modalink.readers.labels import MISSING, as_text, folded
+
+_CHUNK = 2048
+_PATTERNS = {
+    mark: re.compile(
+        rf"[+-]?(?:\d*|[1-9]\d{{0,2}}(?:[{other} '’]\d{{3}})+)(?:[{mark}]\d*)?(?:e[+-]?\d+)?"
+    )
+    for mark, other in (".,", ",.")
+}
+
+
+def readings(text: str) -> dict[str, float]:
+    """The value of `text` under each decimal mark that makes it a number."""
+    text = folded(text).replace("−", "-")
+    values = {}
+    for mark, pattern in _PATTERNS.items():
+        if pattern.fullmatch(text) and re.match(r"[+-]?[.,]?\d", text):
+            values[mark] = float(re.sub(rf"[^\de+{mark}-]", "", text).replace(",", "."))
+    return values
+
+
+def is_number(cell: object) -> bool:
+    return bool(readings(as_text(cell)))
+
+
+@dataclass(frozen=True)
+class NumberStyle:
+    """How one file writes its numbers."""
+
+    decimal: str | None = None  # as declared by the user
+    missing_codes: tuple[str, ...] = ()
+    context: Cells = field(default_factory=lambda: np.empty(0, dtype=object), repr=False)
+
+    def is_missing(self, text: str) -> bool:
+        if text.casefold() in MISSING:
+            return True
+        if not self.missing_codes:
+            return False
+        return folded(text) in self._coded_texts or not self._coded_values.isdisjoint(
+            readings(text).values()
+        )
+
+    def parse(self, cells: Cells) -> tuple[Floats, Mask]:
+        """Values, NaN where missing or not a number; and where the cells hold other text."""
+        flat = cells.ravel()
+        mark = self.decimal or self._mark(flat)
+        values, is_text = np.empty(flat.shape), np.zeros(flat.shape, dtype=bool)
+        for start in range(0, len(flat), _CHUNK):
+            span = slice(start, start + _CHUNK)
+            plain = _plain_numbers(flat[span], mark)
+            if plain is not None:
+                values[span] = plain
+                continue
+            known = {cell: self._value(cell, mark) for cell in set(flat[span])}
+            parsed = [known[cell] for cell in flat[span]]
+            is_text[span] = [value is None for value in parsed]
+            values[span] = parsed
+        is_text |= np.isinf(values)
+        values[is_text | np.isin(values, list(self._coded_values))] = np.nan
+        return values.reshape(cells.shape), is_text.reshape(cells.shape)
+
+    @cached_property
+    def _coded_texts(self) -> set[str]:
+        return {folded(code) for code in self.missing_codes}
+
+    @cached_property
+    def _coded_values(self) -> set[float]:
+        return {readings(code)["."] for code in self.missing_codes if "." in readings(code)}
+
+    def _value(self, cell: object, mark: str | None) -> float | None:
+        if not isinstance(cell, str) and isinstance(cell, Real):
+            return float(cell)
+        text = as_text(cell)
+        if text.casefold() in MISSING or folded(text) in self._coded_texts:
+            return np.nan
+        options = readings(text)
+        if mark is not None:
+            return options.get(mark)
+        if len(set(options.values())) > 1:
+            raise InputError(
+                f"'{text}' may mean {options['.']:g} or {options[',']:g}. Say which mark the "
+                "file uses, with `decimal: '.'` or `decimal: ','`."
+            )
+        return next(iter(options.values()), None)
+
+    def _mark(self, cells: Cells) -> str | None:
+        """The decimal mark that the cells prove, or else the rest of their file; None if open."""
+        sample = _marked(cells[:: 1 + len(cells) // 256]) or _marked(cells[: 2**18])
+        if not sample:
+            return None
+        proven = _proven(sample) or _proven(_marked(cells[:4096]))
+        proven = proven or _proven(_marked(self.context))
+        if len(proven) == 1:
+            return proven.pop()
+        # Beside values such as 987, 1.234 may well be a whole number.
+        hundreds = (re.fullmatch(r"[1-9]\d\d", as_text(cell)) for cell in cells[:4096])
+        if proven or any("," in text for text in sample) or any(hundreds):
+            return None
+        return "."
+
+
+def _marked(cells: Cells) -> list[str]:
+    """Some of the numbers among `cells` that hold a point or a comma."""
+    texts = {cell: None for cell in cells if isinstance(cell, str) and ("." in cell or "," in cell)}
+    return [text.strip() for text in list(texts)[:512] if readings(text.strip())]
+
+
+def _proven(texts: Iterable[str]) -> set[str]:
+    options = (readings(text) for text in texts)
+    return {mark for option in options if len(option) == 1 for mark in option}
+
+
+def _plain_numbers(cells: Cells, mark: str | None) -> Floats | None:
+    """The values if Python's float reads every cell as it is meant, which is much faster."""
+    try:
+        joined = "\0".join(cells)
+    except TypeError:
+        if any(isinstance(cell, str) for cell in cells):
+            return None
+        joined = ""
+    if "_" in joined or (mark != "." and "." in joined):
+        return None
+    try:
+        if mark == "," and "," in joined:
+            return np.array(joined.replace(",", ".").split("\0"), dtype=object).astype(np.float64)
+        return cells.astype(np.float64)
+    except (ValueError, TypeError):
+        return None

@@ -1,0 +1,1 @@
+"""The study file, its subjects, and the designs that its tests ask for."""

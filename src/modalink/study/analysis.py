@@ -1,0 +1,113 @@
+"""One test from start to finish; the library and the workflow both come here."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from modalink.arrays import Integers
+from modalink.distance.modality import Modality
+from modalink.inference.battery import Battery, battery_bytes
+from modalink.inference.orders import Orders, choose_orders
+from modalink.inference.pvalues import p_values
+from modalink.inference.settings import Settings
+from modalink.memory import require_memory
+from modalink.problems import Problems
+from modalink.study.covariates import Covariates
+from modalink.study.design import Design, build_design
+from modalink.study.ids import Exclusion, match_ids, unmatched
+from modalink.study.question import Question
+from modalink.study.result import SimmrResult
+
+
+@dataclass(frozen=True)
+class Source:
+    """A modality with the IDs of its subjects."""
+
+    ids: Sequence[str]
+    modality: Modality
+    weight: float = 1.0
+
+
+@dataclass(frozen=True)
+class Analysis:
+    """Modalities and design on the same subjects, sorted by ID."""
+
+    ids: list[str]
+    modalities: dict[str, Modality]
+    weights: list[float]
+    design: Design
+    settings: Settings
+    exclusions: list[Exclusion]
+
+    @classmethod
+    def prepare(
+        cls,
+        sources: Mapping[str, Source],
+        covariates: Covariates,
+        question: Question,
+        settings: Settings,
+        scope: str = "test",
+    ) -> "Analysis":
+        positions, exclusions = join({name: s.ids for name, s in sources.items()}, covariates.ids)
+        rows, incomplete = question.complete(covariates, shared_rows(positions), scope)
+        design = build_design(question, covariates, rows, settings)
+        selected = {name: s.modality.select(positions[name][rows]) for name, s in sources.items()}
+        require_memory(
+            battery_bytes(list(selected.values()), design.model, settings),
+            f"testing {len(rows):,} subjects",
+        )
+        return cls(
+            [covariates.ids[row] for row in rows],
+            {name: modality.corrected(settings.correction) for name, modality in selected.items()},
+            [source.weight for source in sources.values()],
+            design,
+            settings,
+            exclusions + incomplete,
+        )
+
+    @cached_property
+    def battery(self) -> Battery:
+        kernels = [modality.kernel() for modality in self.modalities.values()]
+        return Battery(
+            kernels, self.weights, self.design.model, self.design.exchange, self.settings
+        )
+
+    @cached_property
+    def orders(self) -> Orders:
+        design, settings = self.battery.shuffler.design[0], self.settings
+        return choose_orders(design, self.design.exchange, settings.permutations, settings.seed)
+
+    def result(self) -> SimmrResult:
+        return SimmrResult(
+            outcomes=tuple(p_values(self.battery, list(self.modalities), self.orders)),
+            inference=self.settings.inference,
+            subjects=tuple(self.ids),
+            constants={name: modality.constant for name, modality in self.modalities.items()},
+            excluded=tuple(self.exclusions),
+            design=self.design,
+        )
+
+
+def join(
+    offered: Mapping[str, Sequence[str]], ids: Sequence[str]
+) -> tuple[dict[str, Integers], list[Exclusion]]:
+    """Each subject's position in each modality, or -1; and who is on one side only."""
+    problems, positions, exclusions = Problems(), {}, []
+    for name, theirs in offered.items():
+        with problems.collect(scope := f"modality {name}"):
+            found = positions[name] = match_ids(ids, theirs)
+            exclusions += unmatched(ids, theirs, found, scope)
+            spare = np.ones(len(theirs), dtype=bool)
+            spare[found[found >= 0]] = False
+            reason = "not in the subjects table"
+            exclusions += [
+                Exclusion(theirs[i], scope, reason) for i in np.flatnonzero(spare).tolist()
+            ]
+    problems.raise_any()
+    return positions, exclusions
+
+
+def shared_rows(positions: Mapping[str, Integers]) -> Integers:
+    return np.flatnonzero(np.logical_and.reduce([found >= 0 for found in positions.values()]))

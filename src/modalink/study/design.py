@@ -1,0 +1,156 @@
+"""The design of one test on its subjects, refused if it cannot give a p-value."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from modalink.arrays import Floats, Integers
+from modalink.inference.enumeration import count_orders, row_labels
+from modalink.inference.exchange import Exchange
+from modalink.inference.model import Model
+from modalink.inference.settings import Settings
+from modalink.problems import InputError, Problems, listing
+from modalink.study.coding import describe_coding, factor_variable, term_columns
+from modalink.study.covariates import FEWEST_CONTINUOUS_VALUES, Covariates, Variable
+from modalink.study.question import Question
+from modalink.study.terms import Factor, term_name
+
+FEWEST_SUBJECTS = 4
+FEWEST_ORDERS = 20  # with fewer, no p can reach 0.05
+
+
+@dataclass(frozen=True)
+class Design:
+    """Design columns (n, ·) without the intercept, and who may be exchanged with whom."""
+
+    question: Question
+    variables: dict[Factor, Variable]
+    nuisance: Floats
+    tested: Floats
+    model: Model
+    strata: Integers | None
+    family: Integers | None
+    exchange: Exchange
+
+    @property
+    def tested_variable(self) -> Variable | None:
+        """The tested variable, if the test is of a single one."""
+        factors = {factor for term in self.question.tested for factor in term}
+        return self.variables[factors.pop()] if len(factors) == 1 else None
+
+    def coding(self) -> list[dict[str, str]]:
+        """How each term entered the model."""
+        roles = [("tested", self.question.tested), ("nuisance", self.question.nuisance)]
+        rows = [
+            {"term": term_name(term), "role": role, "coding": describe_coding(term, self.variables)}
+            for role, terms in roles
+            for term in terms
+        ]
+        if (df := self.model.tested_df[0]) < self.tested.shape[1]:
+            rows[0]["coding"] += f"; only {df} of {self.tested.shape[1]} contrasts can be estimated"
+        return rows
+
+
+def build_design(
+    question: Question, covariates: Covariates, rows: Integers, settings: Settings
+) -> Design:
+    if len(rows) < FEWEST_SUBJECTS:
+        raise InputError(
+            f"only {len(rows)} subject(s) have every modality and every term. Check the IDs and "
+            "the missing values."
+        )
+    problems, variables = Problems(), {}
+    tested_factors = {factor for term in question.tested for factor in term}
+    for factor in question.factors:
+        with problems.collect():
+            variable = variables[factor] = factor_variable(factor, covariates, rows)
+            if np.ptp(variable.values) == 0:
+                raise InputError(
+                    f"'{factor}' is constant among the {len(rows)} analysed subjects. "
+                    "Leave it out of the model."
+                )
+            if settings.robust and factor in tested_factors:
+                _require_replicated(variable)
+    strata, family = (
+        None if name is None else covariates.groups(name, rows)
+        for name in (question.strata, question.family)
+    )
+    if strata is not None and family is not None:
+        with problems.collect():
+            _require_nested(family, strata)
+    problems.raise_any()
+
+    nuisance, tested = (
+        np.hstack([np.empty((len(rows), 0)), *(term_columns(term, variables) for term in terms)])
+        for terms in (question.nuisance, question.tested)
+    )
+    model = Model.from_columns(nuisance[None], tested[None])
+    strata_codes, family_codes = (
+        None if groups is None else groups.values.astype(np.intp) for groups in (strata, family)
+    )
+    exchange = Exchange.of(len(rows), strata=strata_codes, family=family_codes)
+    design = Design(
+        question, variables, nuisance, tested, model, strata_codes, family_codes, exchange
+    )
+    _require_testable(design, settings)
+    return design
+
+
+def _require_replicated(variable: Variable) -> None:
+    if not variable.levels:
+        return
+    alone = [
+        f"'{level}'" for level, n in zip(variable.levels, variable.counts, strict=True) if n < 2
+    ]
+    if alone:
+        few = len(variable.levels) < FEWEST_CONTINUOUS_VALUES and variable.levels[0][-1].isdigit()
+        raise InputError(
+            f"only one subject has '{variable.name}' = {listing(alone)}, and a level with one "
+            "subject cannot be tested. Correct the label, merge levels, or leave the subject out"
+            + (". If these are measurements, list the column under `continuous`." if few else ".")
+        )
+
+
+def _require_nested(family: Variable, strata: Variable) -> None:
+    pairs = np.unique(np.column_stack([family.values, strata.values]), axis=0)
+    split = np.flatnonzero(np.bincount(pairs[:, 0]) > 1)
+    if len(split):
+        raise InputError(
+            f"each family must lie within one stratum, but '{family.name}' = "
+            f"{listing(family.levels[code] for code in split)} spans several of '{strata.name}'. "
+            "Adjust for the strata's column instead."
+        )
+
+
+def _require_testable(design: Design, settings: Settings) -> None:
+    question, model = design.question, design.model
+    if model.residual_df[0] < 1:
+        raise InputError(
+            f"the model has as many columns as there are subjects ({model.n}). Use fewer terms, "
+            "and check that no measurement is coded as categorical."
+        )
+    if model.tested_df[0] == 0:
+        raise InputError(
+            f"'{question.name}' is collinear with the nuisance terms "
+            f"({listing(map(term_name, question.nuisance))}), so nothing is left to test."
+        )
+    problems = Problems()
+    raw = design.tested / np.maximum(np.abs(design.tested).max(axis=0), 1e-300)
+    orders = count_orders(row_labels(raw.T), design.exchange)
+    if orders < FEWEST_ORDERS:
+        remedy = (
+            "More subjects are needed."
+            if design.exchange.is_free
+            else "It must vary within strata, and within families or between those of equal size."
+        )
+        problems.add(
+            f"this design allows only {orders:.0f} distinct order(s) of '{question.name}', so no "
+            f"p could reach 0.05. {remedy}"
+        )
+    most = int(model.residual_df[0]) - 1
+    if too_large := [k for k in settings.pcs or () if k > max(most, 0.999)]:
+        problems.add(
+            f"pcs asks for {max(too_large):.0f} components, but {model.n} subjects under this "
+            f"model allow at most {most}. Lower it, or leave `pcs` out."
+        )
+    problems.raise_any()
