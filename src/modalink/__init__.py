@@ -6,19 +6,38 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from modalink.api.distances import distances
     from modalink.api.features import Features
+    from modalink.api.iva import IvaResult, iva
+    from modalink.api.mancova import MancovaResult, mancova
+    from modalink.api.mmiva import MMIVA
     from modalink.api.simmr import simmr
     from modalink.problems import InputError
     from modalink.study.result import SimmrResult
 
 __version__ = "0.1.0"
-__all__ = ["Features", "InputError", "SimmrResult", "distances", "simmr"]
+__all__ = [
+    "MMIVA",
+    "Features",
+    "InputError",
+    "IvaResult",
+    "MancovaResult",
+    "SimmrResult",
+    "distances",
+    "iva",
+    "mancova",
+    "simmr",
+]
 
 # Imported on first use, so that the command and each workflow job load only what they need.
 _HOMES = {
     "Features": "api.features",
     "InputError": "problems",
+    "IvaResult": "api.iva",
+    "MMIVA": "api.mmiva",
+    "MancovaResult": "api.mancova",
     "SimmrResult": "study.result",
     "distances": "api.distances",
+    "iva": "api.iva",
+    "mancova": "api.mancova",
     "simmr": "api.simmr",
 }
 

@@ -1,0 +1,1 @@
+"""The two ways in which `ml.mancova` tests sources against phenotypes."""

@@ -1,0 +1,132 @@
+"""Each phenotype given the nuisance terms, corrected over everything that is tested."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from modalink.api.associations.sample import NOTHING_TO_TEST, Sample, design_matrix
+from modalink.api.associations.tables import Change, Findings, term_contrasts
+from modalink.arrays import Floats, Integers
+from modalink.fusion.maxstat import max_statistic_tests
+from modalink.fusion.regression import Regression
+from modalink.fusion.settings import ALPHA
+from modalink.inference.exchange import Exchange
+from modalink.inference.orders import RandomOrders
+from modalink.inference.settings import Settings
+from modalink.problems import InputError, listing
+from modalink.study.coding import term_columns
+from modalink.study.covariates import Variable
+from modalink.study.design import _require_nested
+from modalink.study.terms import Factor, Term, margins, term_name
+
+_EXPLAINED = 1e-9
+
+
+def robust_tests(sample: Sample, adjust: list[Term], settings: Settings, found: Findings) -> None:
+    """Nothing is selected or imputed: a phenotype is estimated from the subjects who have it."""
+    variables = sample.variables(sample.question.factors)
+    for term in adjust:
+        if not set(term) <= set(variables):
+            found.drop(term_name(term), "constant")
+    adjust = [term for term in adjust if set(term) <= set(variables)]
+    strata, family = _blocks(sample)
+    design = design_matrix(len(sample.rows), adjust, variables)
+    if strata is not None:  # shuffles within strata can only test effects within them
+        design = np.hstack([design, np.eye(strata.max() + 1)[strata, 1:]])
+    nuisance = Regression(design)
+    residuals = _residual_sources(sample, nuisance)
+
+    tested = {}
+    for term in sample.question.tested:
+        if not set(term) <= set(variables):
+            found.drop(term_name(term), "constant or always missing")
+        elif contrasts := _contrast_weights(sample, term, variables, nuisance, found):
+            tested[term_name(term)] = contrasts
+    if not tested:
+        raise InputError(f"{NOTHING_TO_TEST} ({listing(map(term_name, sample.question.tested))}).")
+
+    term_starts, source_starts = (
+        np.cumsum([0, *map(len, groups.values())])[:-1] for groups in (tested, sample.components)
+    )
+    exchange = Exchange.of(len(design), strata=strata, family=family)
+    tests = max_statistic_tests(
+        np.array([weights for contrasts in tested.values() for weights in contrasts.values()]),
+        residuals,
+        nuisance,
+        (term_starts, source_starts),
+        RandomOrders(exchange, settings.permutations, settings.seed),
+    )
+    groups = np.stack([tests.group_statistic, tests.group_p, tests.group_p_fwer], axis=2).tolist()
+    t = tests.estimate / tests.se
+    cells = np.stack([tests.estimate, tests.se, t, tests.p, tests.p_fwer], axis=2).tolist()
+    labels = [(name, contrast) for name, contrasts in tested.items() for contrast in contrasts]
+    for k, (modality, components) in enumerate(sample.components.items()):
+        found.multivariate += [(modality, name, *groups[i][k]) for i, name in enumerate(tested)]
+        found.univariate += [
+            (modality, component, *label, *row[column], row[column][-1] <= ALPHA)
+            for column, component in enumerate(components, start=source_starts[k])
+            for label, row in zip(labels, cells, strict=True)
+        ]
+
+
+def _blocks(sample: Sample) -> tuple[Integers | None, Integers | None]:
+    strata, family = (
+        None if name is None else sample.covariates.groups(name, sample.rows)
+        for name in (sample.question.strata, sample.question.family)
+    )
+    if strata is not None and family is not None:
+        _require_nested(family, strata)
+    return (
+        None if strata is None else strata.values.astype(np.intp),
+        None if family is None else family.values.astype(np.intp),
+    )
+
+
+def _residual_sources(sample: Sample, nuisance: Regression) -> Floats:
+    sources = np.hstack(list(sample.sources.values()))
+    if len(sources) < nuisance.rank + 3:
+        raise InputError(
+            f"{len(sources)} subjects are too few for {nuisance.rank} nuisance columns. Check the "
+            "IDs and missing values, or adjust for less."
+        )
+    sources -= sources[0].copy()
+    residuals = nuisance.residuals(sources)
+    names = [f"{name} {each}" for name, labels in sample.components.items() for each in labels]
+    if len(flat := np.flatnonzero(residuals.std(axis=0) <= _EXPLAINED * sources.std(axis=0))):
+        raise InputError(
+            f"component {listing(names[column] for column in flat)} is constant, given the "
+            "nuisance terms. Leave it out."
+        )
+    return residuals
+
+
+def _contrast_weights(
+    sample: Sample,
+    term: Term,
+    variables: dict[Factor, Variable],
+    nuisance: Regression,
+    found: Findings,
+) -> dict[str, Floats]:
+    """For each estimable contrast, the weights on the subjects; 0 on those who lack the term."""
+    name, ids = term_name(term), sample.ids
+    seen = ~np.logical_or.reduce([sample.missing(factor) for factor in term])
+    found.changes += [
+        Change(name, ids[row], "left out", "no value") for row in np.flatnonzero(~seen)
+    ]
+    if not seen.any():
+        found.drop(name, "always missing")
+        return {}
+    own = {
+        f: replace(variables[f], values=variables[f].values[seen[~sample.missing(f)]]) for f in term
+    }
+    columns = term_columns(term, own)
+    lower = [term_columns(each, own) for each in margins([term])]
+    fit = Regression(np.hstack([nuisance.basis[seen], *lower, columns]))
+    labels, contrasts = term_contrasts(term, own)
+    contrasts = np.pad(contrasts, ((0, 0), (len(fit.lengths) - columns.shape[1], 0)))
+    weights = np.zeros((len(labels), len(seen)))
+    weights[:, seen] = fit.weights(contrasts)
+    usable = fit.estimable(contrasts) & (seen.sum() > fit.rank)
+    for row in np.flatnonzero(~usable):
+        found.drop(name, f"'{labels[row]}' cannot be told apart from the nuisance terms")
+    return {labels[row]: weights[row] for row in np.flatnonzero(usable)}

@@ -1,0 +1,53 @@
+"""The subjects, sources and terms of one analysis."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from modalink.arrays import Floats, Integers, Mask
+from modalink.problems import Problems
+from modalink.study.coding import factor_variable, missing_values, term_columns
+from modalink.study.covariates import Covariates, Variable
+from modalink.study.question import Question
+from modalink.study.terms import Factor, Term
+
+NOTHING_TO_TEST = "no phenotype is left to test: each is constant, missing or redundant"
+
+
+@dataclass(frozen=True)
+class Sample:
+    """Subjects, sorted by ID, who have every modality and every nuisance term."""
+
+    question: Question
+    covariates: Covariates
+    rows: Integers  # in `covariates`
+    sources: dict[str, Floats]  # (subjects, components)
+    components: dict[str, list[object]]
+
+    @property
+    def ids(self) -> list[str]:
+        return [self.covariates.ids[row] for row in self.rows]
+
+    def subset(self, keep: Mask) -> "Sample":
+        sources = {name: values[keep] for name, values in self.sources.items()}
+        return replace(self, rows=self.rows[keep], sources=sources)
+
+    def missing(self, factor: Factor) -> Mask:
+        return missing_values(factor, self.covariates)[self.rows]
+
+    def variables(self, factors: Iterable[Factor]) -> dict[Factor, Variable]:
+        """Each factor that varies, on the subjects who have it."""
+        problems, variables = Problems(), {}
+        for factor in factors:
+            if len(rows := self.rows[~self.missing(factor)]):
+                with problems.collect():
+                    variable = factor_variable(factor, self.covariates, rows)
+                    if np.ptp(variable.values) > 0:
+                        variables[factor] = variable
+        problems.raise_any()
+        return variables
+
+
+def design_matrix(n: int, terms: Iterable[Term], variables: Mapping[Factor, Variable]) -> Floats:
+    return np.hstack([np.ones((n, 1)), *(term_columns(term, variables) for term in terms)])

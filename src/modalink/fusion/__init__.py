@@ -1,0 +1,1 @@
+"""Linked components of several modalities, and their tests against phenotypes, on arrays."""

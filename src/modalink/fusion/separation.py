@@ -1,0 +1,84 @@
+"""Independent vector analysis, and the ICA that starts it in the published method."""
+
+import numpy as np
+
+from modalink.arrays import Floats
+from modalink.fusion.densities import Kotz, Logistic
+from modalink.fusion.optimiser import MAX_ITERATIONS, Convergence, minimise
+from modalink.problems import InputError
+
+_SINGULAR = 1e-12
+_IDENTICAL = 1e-9
+
+
+def independent_vectors(
+    data: Floats, start: Floats | None = None, max_iterations: int = MAX_ITERATIONS
+) -> tuple[Floats, Convergence]:
+    """Kotz IVA of centred `data` (K, C, N): the unmixing (K, C, C), whitening included.
+
+    `start` is an unmixing of `data`; the default is multiset CCA.
+    """
+    size, count, n = data.shape
+    whitening = _whitening(data)
+    white = whitening @ data
+    stacked = white.reshape(size * count, n)
+    values, vectors = np.linalg.eigh(stacked @ stacked.T / n)
+    if values[0] < _IDENTICAL:
+        raise InputError(
+            "the modalities hold an identical signal, so their link has no finite estimate. "
+            "Remove the repeated modality, or the features that several share."
+        )
+    if start is None:
+        left, _, right = np.linalg.svd(vectors[:, -count:].reshape(size, count, count).mT)
+        start = left @ right
+    else:
+        start = start @ np.linalg.inv(whitening)
+    density = Kotz()
+    start = start * density.variance(size) ** 0.5 / np.linalg.norm(start, axis=2, keepdims=True)
+    unmixing, convergence = minimise(density, white, start, max_iterations)
+    return _oriented(unmixing, white) @ whitening, convergence
+
+
+def independent_components(scores: Floats) -> Floats:
+    """Infomax, then Kotz ICA, of white `scores` (C, N): the unmixing (C, C)."""
+    data = scores[None]
+    unmixing, _ = minimise(Logistic(), data, Logistic.spread * np.eye(len(scores))[None])
+    unmixing *= Logistic.spread / (unmixing @ data).std(axis=2, ddof=1, keepdims=True)
+    return minimise(Kotz(), data, unmixing)[0][0]
+
+
+def correlations(sources: Floats) -> Floats:
+    """Each component's correlations between modalities (C, K, K), from sources (K, C, N)."""
+    unit = standardised(sources).swapaxes(0, 1)
+    return unit @ unit.mT / sources.shape[2]
+
+
+def standardised(sources: Floats) -> Floats:
+    """Mean 0 and mean square 1 along the last axis."""
+    centred = sources - sources.mean(axis=-1, keepdims=True)
+    return centred / np.sqrt(np.vecdot(centred, centred) / sources.shape[-1])[..., None]
+
+
+def _whitening(data: Floats) -> Floats:
+    covariance = data @ data.mT / data.shape[2]
+    spread = np.sqrt(covariance.diagonal(axis1=1, axis2=2))[:, None]
+    spread = np.where(spread > 0, spread, 1)
+    values, vectors = np.linalg.eigh(covariance / (spread * spread.mT))
+    if (singular := values[:, 0] < _SINGULAR).any():
+        raise InputError(
+            f"the rows of data set {np.argmax(singular) + 1} are constant or linearly dependent. "
+            "Use fewer components."
+        )
+    return (vectors / np.sqrt(values)[:, None]) @ vectors.mT / spread
+
+
+def _oriented(unmixing: Floats, data: Floats) -> Floats:
+    """Links positive, the first modality skewed to the right, and the strongest link first."""
+    sources = unmixing @ data
+    linkage = correlations(sources)
+    # Signs taken from one modality would be arbitrary for a link that it has no part in.
+    signs = np.where(np.linalg.eigh(linkage)[1][:, :, -1] < 0, -1.0, 1.0)
+    skew = np.vecdot(sources[0] * sources[0], sources[0]) * signs[:, 0]
+    signs[skew < 0] *= -1
+    strength = np.einsum("ik,ikl,il->i", signs, linkage, signs)
+    return (signs.T[:, :, None] * unmixing)[:, np.argsort(-strength, kind="stable")]
