@@ -1,0 +1,1 @@
+"""Brain images as arrays on a grid: smoothing, masks, ALFF and nuisance measures."""
