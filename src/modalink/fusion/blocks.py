@@ -7,8 +7,8 @@ import numpy as np
 
 from modalink.arrays import Floats, Integers
 
-_BLOCK_VALUES = 2**22
-_FEWEST_COLUMNS = 1024  # narrower blocks slow the Gram product
+_BLOCK_VALUES = 2**20  # a block stays in the cache from one step to the next
+_FEWEST_COLUMNS = 256
 
 
 @dataclass(frozen=True)

@@ -124,9 +124,8 @@ class _Modality:
     def projection(self, duals: Floats, sources: Floats) -> Projection:
         """The unmixing, and the maps X Y'(Y Y')⁻¹, in one pass."""
         weights = np.vstack([duals, np.linalg.solve(sources @ sources.T, sources)])
-        weights, design = (m.astype(self.features.dtype) for m in (weights, self.design))
         products = np.empty((len(weights), self.features.width))
+        # The weights are orthogonal to the confounds, whose effects therefore drop out.
         for span, block in self.scaling.apply(self.features, self.levels):
-            block -= np.dot(design, self.effects[:, span].astype(block.dtype))
-            products[:, span] = weights @ block
+            products[:, span] = weights.astype(block.dtype, copy=False) @ block
         return Projection(self.scaling, self.effects, *np.split(products, 2))

@@ -1,6 +1,6 @@
 """G = XX' of a modality's normalised features, which is all that a refit needs."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from typing import Protocol
 
 import numpy as np
@@ -9,7 +9,9 @@ from scipy.linalg import blas
 from modalink.arrays import Floats
 from modalink.fusion.blocks import Blocks
 
-_PANEL = 512
+_PANEL_ROWS = 3072
+_GATHERED_VALUES = 2**25  # blocks are gathered, as a wide product runs faster
+_FEWEST_GATHERED = 2048
 
 
 class Gram(Protocol):
@@ -24,19 +26,37 @@ def gram_of(features: Blocks, normalised: Iterable[Floats]) -> Gram:
     if features.is_narrow:
         return _Factored(np.hstack(list(normalised)))
     lower = np.zeros((features.n, features.n), features.dtype)
-    for block in normalised:
+    gathered = np.empty((features.n, _gathered_width(features)), features.dtype)
+    for blocks in _in_groups(normalised, gathered):
         # NumPy's product lets other threads run, and panels keep its temporaries small.
-        for start in range(0, features.n, _PANEL):
-            rows = slice(start, start + _PANEL)
-            lower[rows, :start] += block[rows] @ block[:start].T
-            lower[rows, rows] += block[rows] @ block[rows].T
+        for start in range(0, features.n, _PANEL_ROWS):
+            rows = slice(start, start + _PANEL_ROWS)
+            lower[rows, :start] += blocks[rows] @ blocks[:start].T
+            lower[rows, rows] += blocks[rows] @ blocks[rows].T
     return _Triangle(lower)
 
 
 def gram_bytes(features: Blocks) -> int:
     """The memory that `gram_of` needs."""
-    held = 2 * features.width if features.is_narrow else features.n
-    return features.dtype.itemsize * features.n * (held + 3 * features.step)
+    if features.is_narrow:
+        return 8 * features.n * (2 * features.width + 2 * features.step)
+    held = features.n + _gathered_width(features) + min(features.n, _PANEL_ROWS) + 2 * features.step
+    return features.dtype.itemsize * features.n * held
+
+
+def _gathered_width(features: Blocks) -> int:
+    return min(features.width, max(_FEWEST_GATHERED, _GATHERED_VALUES // features.n))
+
+
+def _in_groups(blocks: Iterable[Floats], buffer: Floats) -> Iterator[Floats]:
+    filled = 0
+    for block in blocks:
+        if filled + block.shape[1] > buffer.shape[1]:
+            yield buffer[:, :filled]
+            filled = 0
+        buffer[:, filled : filled + block.shape[1]] = block
+        filled += block.shape[1]
+    yield buffer[:, :filled]
 
 
 class _Factored:

@@ -14,6 +14,7 @@ _ORDERS_PER_JOB = 128
 _BATCH_VALUES = 2**17  # shuffled sources stay in the cache
 _TIE = 1e-4  # covers the rounding of float32 shuffles
 _FLOOR = 1e-20
+_TILE = 128
 
 
 class MaxTests(NamedTuple):
@@ -26,6 +27,20 @@ class MaxTests(NamedTuple):
     group_statistic: Floats
     group_p: Floats
     group_p_fwer: Floats
+
+
+class _Tiled:
+    """A float32 matrix cut into tiles, which BLAS multiplies without repacking them."""
+
+    def __init__(self, matrix: Floats) -> None:
+        self.whole = matrix.shape[1] // _TILE * _TILE
+        tiles = matrix[:, : self.whole].reshape(len(matrix), -1, _TILE).swapaxes(0, 1)
+        self.tiles = np.ascontiguousarray(tiles, dtype=np.float32)
+        self.rest = np.ascontiguousarray(matrix[:, self.whole :], dtype=np.float32)
+
+    def __matmul__(self, stack: Floats) -> Floats:
+        tiles = stack[:, : self.whole].reshape(len(stack), -1, _TILE, stack.shape[2])
+        return (self.tiles @ tiles).sum(axis=1) + self.rest @ stack[:, self.whole :]
 
 
 def max_statistic_tests(
@@ -65,21 +80,21 @@ def max_statistic_tests(
         return np.maximum.reduceat(np.maximum.reduceat(statistics, starts[1], -1), starts[0], -2)
 
     bar, group_bar = observed - _TIE, by_group(observed) - _TIE
-    w, w2, e, basis = (
-        np.ascontiguousarray(each, dtype=np.float32)
-        for each in (weights, pair_weights, residuals, nuisance.basis)
-    )
+    e, basis = residuals.astype(np.float32), nuisance.basis.astype(np.float32)
+    linear, quadratic = _Tiled(np.vstack([weights, basis.T])), _Tiled(pair_weights)
     batch = max(1, _BATCH_VALUES // (len(first) * e.shape[1]))
 
     def shuffle(start: int) -> tuple[Integers, Integers, Floats]:
         block = orders.block(start, min(start + _ORDERS_PER_JOB, len(orders)))
-        t = np.empty((len(block), *observed.shape), dtype=np.float32)
+        sums, variance = np.empty((2, len(block), *observed.shape), dtype=np.float32)
         for at in range(0, len(block), batch):
             shuffled = e.take(block[at : at + batch], axis=0)
+            products = linear @ shuffled
             if nuisance.rank > 1:
-                shuffled -= basis @ (basis.T @ shuffled)
-            variance = np.maximum(w2 @ pair_products(shuffled), _FLOOR)
-            t[at : at + batch] = np.abs(w @ shuffled) / np.sqrt(variance)
+                shuffled -= basis @ products[:, len(weights) :]
+            sums[at : at + batch] = products[:, : len(weights)]
+            variance[at : at + batch] = quadratic @ pair_products(shuffled)
+        t = np.abs(sums) / np.sqrt(np.maximum(variance, _FLOOR))
         return (t >= bar).sum(axis=0), (by_group(t) >= group_bar).sum(axis=0), t.max(axis=(1, 2))
 
     counts, group_counts, maxima = np.ones_like(bar), np.ones_like(group_bar), []
@@ -90,13 +105,15 @@ def max_statistic_tests(
         group_counts += groups
         maxima.append(largest)
     ranked, total = np.sort(np.concatenate(maxima)), len(orders)
-    p_fwer, group_p_fwer = (1 - np.searchsorted(ranked, each) / total for each in (bar, group_bar))
+    p_fwer, group_p_fwer = (
+        (total - ranked.searchsorted(each)) / total for each in (bar, group_bar)
+    )
     return MaxTests(
         estimate * lengths,
         se * lengths,
         counts / total,
-        np.round(p_fwer * total) / total,
+        p_fwer,
         by_group(observed),
         group_counts / total,
-        np.round(group_p_fwer * total) / total,
+        group_p_fwer,
     )

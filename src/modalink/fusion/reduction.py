@@ -12,7 +12,6 @@ from modalink.fusion.gram import Gram
 from modalink.problems import InputError
 
 _DENSE_SIZE = 200
-_TOLERANCE = 1e-7
 _ALIASED = 1e-9
 
 
@@ -55,6 +54,8 @@ def principal_axes(grams: Sequence[Gram], training: Training, count: int, extra:
     weights = [1 / (len(grams) * max(training.total_variance(gram), TINY**0.1)) for gram in grams]
     n, wanted = len(training.members), min(count + extra, training.df)
 
+    resolution = max(gram.resolution for gram in grams)
+
     def times(vectors: Floats) -> Floats:
         inside = training.residuals(vectors.reshape(n, -1))
         images = [weight * gram.times(inside) for weight, gram in zip(weights, grams, strict=True)]
@@ -65,11 +66,11 @@ def principal_axes(grams: Sequence[Gram], training: Training, count: int, extra:
     else:
         operator = LinearOperator((n, n), times, dtype=np.float64)
         values, vectors = eigsh(
-            operator, wanted, which="LA", tol=_TOLERANCE, rng=np.random.default_rng(0)
+            operator, wanted, which="LA", tol=resolution**0.5 / 100, rng=np.random.default_rng(0)
         )
         values, vectors = values[::-1], vectors[:, ::-1]
     # The confounds were removed before the product, so rounding scales with what is left.
-    rank = int((values > max(gram.resolution for gram in grams) * values[0]).sum())
+    rank = int((values > resolution * values[0]).sum())
     if rank < count:
         raise InputError(
             f"the features vary in only {rank} independent direction(s), fewer than the {count} "

@@ -1,0 +1,140 @@
+"""Speed and memory of fusion on one thread, on synthetic data. Prints a Markdown table.
+
+    python benchmarks/fusion.py [solver] [paper] [biobank]
+
+The peer is the PyPI package independent-vector-analysis. `biobank` writes 8 GB of temporary files.
+"""
+
+import resource
+import sys
+import tempfile
+import tracemalloc
+from pathlib import Path
+from time import perf_counter
+
+import numpy as np
+import pandas as pd
+from threadpoolctl import threadpool_limits
+
+import modalink as ml
+
+PAPER_VOXELS = {"gm": 44_318, "alff": 44_318, "fa": 18_684}
+COMPONENTS = 20
+
+
+def timed(work):
+    start = perf_counter()
+    result = work()
+    return perf_counter() - start, result
+
+
+def row(case, measured, target, met):
+    print(f"| {case} | {measured} | {target} | {'yes' if met else 'NO'} |", flush=True)
+
+
+def linked_sources(rng, size, n):
+    """Multivariate Laplace sources (size, components, n), with links from 0.85 down to 0.3."""
+    link = np.linspace(0.85, 0.3, COMPONENTS)[:, None]
+    normal = link**0.5 * rng.normal(size=(COMPONENTS, n))
+    normal = normal + (1 - link) ** 0.5 * rng.normal(size=(size, COMPONENTS, n))
+    return normal * rng.exponential(size=(COMPONENTS, n)) ** 0.5
+
+
+def joint_isi(unmixing, mixing):
+    gain = np.abs(unmixing @ mixing)
+    gain = (gain / np.linalg.norm(gain, axis=2, keepdims=True)).sum(axis=0)
+    excess = sum((gain.sum(axis) / gain.max(axis) - 1).sum() for axis in (0, 1))
+    return excess / (2 * len(gain) * (len(gain) - 1))
+
+
+def solver():
+    from independent_vector_analysis import iva_g, iva_l_sos
+
+    def peer(data):
+        stacked = np.ascontiguousarray(data.transpose(1, 2, 0))
+        start = iva_g(stacked, jdiag_initW=True)[0]
+        return iva_l_sos(stacked, W_init=start)[0].transpose(2, 0, 1)
+
+    for seed in range(3):
+        rng = np.random.default_rng(seed)
+        mixing = rng.normal(size=(3, COMPONENTS, COMPONENTS))
+        data = mixing @ linked_sources(rng, 3, 3000)
+        runs = [timed(lambda data=data: ml.iva(data).unmixing) for _ in range(5)]
+        ours, isi = np.median([run[0] for run in runs]), joint_isi(runs[0][1], mixing)
+        theirs, unmixing = timed(lambda data=data: peer(data))
+        their_isi = joint_isi(unmixing, mixing)
+        row(
+            f"ml.iva, 3 × 20 × 3,000, seed {seed}",
+            f"{ours:.3f} s against {theirs:.2f} s: {theirs / ours:.0f}×; "
+            f"joint ISI {isi:.4f} against {their_isi:.4f}",
+            "30×; ISI at most 0.002 worse",
+            theirs >= 30 * ours and isi <= their_isi + 0.002,
+        )
+
+
+def fill(rng, features, sources):
+    maps = rng.standard_normal((len(sources), features.shape[1]), dtype=np.float32) / 10
+    for start in range(0, len(features), 256):
+        block = features[start : start + 256]
+        rng.standard_normal(dtype=np.float32, out=block)
+        block += sources[:, start : start + 256].T.astype(np.float32) @ maps
+    return features
+
+
+def analyse(features, inference):
+    n = len(next(iter(features.values())))
+    rng = np.random.default_rng(1)
+    subjects = pd.DataFrame(rng.normal(size=(n, 58))).add_prefix("v")
+    subjects["site"] = rng.choice(list("abc"), n)
+    model = ml.MMIVA(COMPONENTS, inference, images=list(features))
+    fit, _ = timed(lambda: model.fit(features, subjects[["site"]]))
+    adjust = ["site", "v54", "v55", "v56", "v57"]
+    test, _ = timed(
+        lambda: ml.mancova(model.sources_, subjects, adjust=adjust, inference=inference)
+    )
+    return fit, test
+
+
+def paper():
+    rng = np.random.default_rng(0)
+    features = {
+        name: fill(rng, np.empty((2907, voxels), np.float32), sources)
+        for (name, voxels), sources in zip(
+            PAPER_VOXELS.items(), linked_sources(rng, 3, 2907), strict=True
+        )
+    }
+    products = sum(timed(lambda x=x: x @ x.T)[0] for x in features.values())
+    for inference in ("robust", "published"):
+        fit, test = analyse(features, inference)
+        peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024 / 1e9
+        row(
+            f"The paper's size, 54 phenotypes, {inference}",
+            f"fit {fit:.1f} s + MANCOVA {test:.1f} s against {products:.1f} s for the Gram "
+            f"products: {(fit + test) / products:.2f}×; peak {peak:.2f} GB with the features",
+            "3×; 3 GB",
+            fit + test <= 3 * products and peak <= 3,
+        )
+
+
+def biobank():
+    rng, n = np.random.default_rng(0), 20_000
+    with tempfile.TemporaryDirectory() as folder:
+        features = {}
+        for k, sources in enumerate(linked_sources(rng, 3, n)):
+            path, shape = Path(folder) / f"{k}.npy", (n, 20_000 if k == 2 else 40_000)
+            fill(rng, np.lib.format.open_memmap(path, "w+", np.float32, shape), sources).flush()
+            features[f"m{k}"] = np.load(path, mmap_mode="r")
+        tracemalloc.start()
+        seconds, _ = timed(lambda: ml.MMIVA(COMPONENTS, images=list(features)).fit(features))
+        peak = tracemalloc.get_traced_memory()[1] / 1e9
+    measured = f"{seconds:.0f} s; peak allocation {peak:.1f} GB"
+    row("20,000 subjects × 100,000 memory-mapped voxels", measured, "12 GB", peak <= 12)
+
+
+if __name__ == "__main__":
+    print("| case | measured | target | met |\n|---|---|---|---|")
+    cases = {"solver": solver, "paper": paper, "biobank": biobank}
+    ml.iva, ml.MMIVA, ml.mancova  # noqa: B018  (imports are not timed, and load every BLAS)
+    with threadpool_limits(1):
+        for name in sys.argv[1:] or ["solver", "paper"]:
+            cases[name]()
