@@ -73,6 +73,9 @@ def null_study(rng, case):
     elif case == "a tenth of subjects with ⅓ of the spread":
         values[:, 0] = rare
         sources[:, rare] /= 3
+    elif case == "a tenth with 3 × the spread, skewed sources":
+        values[:, 0] = rare
+        sources = (rng.exponential(size=sources.shape) - 1) * np.where(rare, 3, 1)[:, None]
     elif case == "binary phenotypes of 2%, skewed sources":
         values = rng.permuted(np.tile(np.arange(N)[:, None] < N // 50, PHENOTYPES), axis=0) * 1.0
         sources = rng.lognormal(size=sources.shape)
@@ -106,6 +109,7 @@ def phenotypes(runs):
         "independent subjects, equal spread",
         "a tenth of subjects with 3 × the spread",
         "a tenth of subjects with ⅓ of the spread",
+        "a tenth with 3 × the spread, skewed sources",
         "binary phenotypes of 2%, skewed sources",
         "heavy tails (t, 3 df) on both sides",
         "spread that follows the phenotypes",

@@ -72,7 +72,7 @@ class _Factored:
 class _Triangle:
     def __init__(self, lower: Floats) -> None:
         self.upper = lower.T
-        self.diagonal = lower.diagonal().astype(np.float64)
+        self.diagonal: Floats = lower.diagonal().astype(np.float64)
         self.resolution = 1e-6 if lower.dtype == np.float32 else 1e-11
         self.symv, self.symm = blas.get_blas_funcs(("symv", "symm"), (lower,))
 

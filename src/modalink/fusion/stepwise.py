@@ -7,7 +7,7 @@ import numpy as np
 from scipy.linalg import null_space
 from scipy.special import fdtrc
 
-from modalink.arrays import Floats
+from modalink.arrays import Floats, Mask
 from modalink.fusion.regression import Regression
 from modalink.problems import InputError
 
@@ -31,7 +31,7 @@ def backward_selection(
     n, count = response.shape
     owner = np.repeat(np.arange(-1, len(terms)), [1, *(term.shape[1] for term in terms)])
     # Every sum of squares survives this rotation, which leaves p + C rows instead of n.
-    triangle = np.linalg.qr(np.hstack([np.ones((n, 1)), *terms, response]), mode="r")
+    triangle = np.asarray(np.linalg.qr(np.hstack([np.ones((n, 1)), *terms, response]), mode="r"))
     design, response = triangle[:, :-count], triangle[:, -count:]
     active, tests = list(range(len(terms))), {}
     while active:
@@ -57,7 +57,7 @@ def backward_selection(
     return [tests[term]._replace(kept=term in active) for term in range(len(terms))]
 
 
-def _test(fit: Regression, columns: Floats, whitened: Floats, df: int) -> TermTest:
+def _test(fit: Regression, columns: Mask, whitened: Floats, df: int) -> TermTest:
     """tr(H E⁻¹) for dropping `columns`, with McKeon's F approximation."""
     root = fit.unit_root[columns]
     aliases = fit.aliases[columns]

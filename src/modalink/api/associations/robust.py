@@ -10,6 +10,7 @@ from modalink.arrays import Floats, Integers
 from modalink.fusion.maxstat import max_statistic_tests
 from modalink.fusion.regression import Regression
 from modalink.fusion.settings import ALPHA
+from modalink.fusion.studentised import Contrasts
 from modalink.inference.exchange import Exchange
 from modalink.inference.orders import RandomOrders
 from modalink.inference.settings import Settings
@@ -34,25 +35,29 @@ def robust_tests(sample: Sample, adjust: list[Term], settings: Settings, found: 
     if strata is not None:  # shuffles within strata can only test effects within them
         design = np.hstack([design, np.eye(strata.max() + 1)[strata, 1:]])
     nuisance = Regression(design)
-    residuals = _residual_sources(sample, nuisance)
+    sources = _stacked_sources(sample, nuisance)
 
-    tested = {}
-    for term in sample.question.tested:
+    tested: dict[str, list[str]] = {}
+    plain: list[Contrasts] = []
+    sets: list[Contrasts] = []
+    for term in sorted(sample.question.tested, key=lambda term: len(term) > 1):
         if not set(term) <= set(variables):
             found.drop(term_name(term), "constant or always missing")
-        elif contrasts := _contrast_weights(sample, term, variables, nuisance, found):
-            tested[term_name(term)] = contrasts
+        elif estimable := _contrasts(sample, term, variables, nuisance, found):
+            tested[term_name(term)], contrasts = estimable
+            (plain if len(term) == 1 else sets).append(contrasts)
     if not tested:
         raise InputError(f"{NOTHING_TO_TEST} ({listing(map(term_name, sample.question.tested))}).")
+    if plain:
+        sets.insert(0, Contrasts(np.vstack([each.weights for each in plain]), nuisance))
 
     term_starts, source_starts = (
         np.cumsum([0, *map(len, groups.values())])[:-1] for groups in (tested, sample.components)
     )
     exchange = Exchange.of(len(design), strata=strata, family=family)
     tests = max_statistic_tests(
-        np.array([weights for contrasts in tested.values() for weights in contrasts.values()]),
-        residuals,
-        nuisance,
+        sets,
+        sources,
         (term_starts, source_starts),
         RandomOrders(exchange, settings.permutations, settings.seed),
     )
@@ -82,7 +87,7 @@ def _blocks(sample: Sample) -> tuple[Integers | None, Integers | None]:
     )
 
 
-def _residual_sources(sample: Sample, nuisance: Regression) -> Floats:
+def _stacked_sources(sample: Sample, nuisance: Regression) -> Floats:
     sources = np.hstack(list(sample.sources.values()))
     if len(sources) < nuisance.rank + 3:
         raise InputError(
@@ -97,17 +102,17 @@ def _residual_sources(sample: Sample, nuisance: Regression) -> Floats:
             f"component {listing(names[column] for column in flat)} is constant, given the "
             "nuisance terms. Leave it out."
         )
-    return residuals
+    return sources
 
 
-def _contrast_weights(
+def _contrasts(
     sample: Sample,
     term: Term,
     variables: dict[Factor, Variable],
     nuisance: Regression,
     found: Findings,
-) -> dict[str, Floats]:
-    """For each estimable contrast, the weights on the subjects; 0 on those who lack the term."""
+) -> tuple[list[str], Contrasts] | None:
+    """The estimable contrasts and their names. Subjects who lack the term have weight 0."""
     name, ids = term_name(term), sample.ids
     seen = ~np.logical_or.reduce([sample.missing(factor) for factor in term])
     found.changes += [
@@ -115,7 +120,7 @@ def _contrast_weights(
     ]
     if not seen.any():
         found.drop(name, "always missing")
-        return {}
+        return None
     own = {
         f: replace(variables[f], values=variables[f].values[seen[~sample.missing(f)]]) for f in term
     }
@@ -129,4 +134,10 @@ def _contrast_weights(
     usable = fit.estimable(contrasts) & (seen.sum() > fit.rank)
     for row in np.flatnonzero(~usable):
         found.drop(name, f"'{labels[row]}' cannot be told apart from the nuisance terms")
-    return {labels[row]: weights[row] for row in np.flatnonzero(usable)}
+    if lower:  # a product's null model holds its main effects
+        main = np.hstack([np.ones((seen.sum(), 1)), *lower])
+        padded = np.zeros((len(seen), main.shape[1]))
+        padded[seen] = main
+        nuisance = Regression(np.hstack([nuisance.basis, padded]))
+    names = [labels[row] for row in np.flatnonzero(usable)]
+    return (names, Contrasts(weights[usable], nuisance)) if names else None
