@@ -165,9 +165,18 @@ def test_robust_holds_its_level(case):
         ({"inference": "published", "family": "group"}, "cannot honour"),
         ({"strata": "sex", "family": "group"}, "within one stratum"),
         ({"terms": "sex", "strata": "sex"}, "no phenotype is left"),
-        ({"inference": "published", "categorical": ["age"]}, "too few"),
+        ({"inference": "published", "categorical": ["age"]}, "300 levels"),
     ],
 )
 def test_refusals(study, options, message):
     with pytest.raises(ml.InputError, match=message):
         ml.mancova({"gm": study[0]}, study[1], **options)
+
+
+@pytest.mark.parametrize("inference", ["robust", "published"])
+def test_constant_sources_and_tiny_samples_are_refused(study, inference):
+    sources, table = study
+    with pytest.raises(ml.InputError, match="is constant"):
+        ml.mancova({"gm": sources.assign(y4=0.1)}, table, inference=inference)
+    with pytest.raises(ml.InputError, match="too few"):
+        ml.mancova({"gm": sources[:4]}, table, adjust="motion", inference=inference)

@@ -114,7 +114,7 @@ def _question(
     # Parsed here only for the columns they use; Question.parse reports their faults.
     forced: list[Term] = []
     used: set[Factor] = set()
-    for text in [adjust] if isinstance(adjust, str) else adjust:
+    for text in [adjust] if isinstance(adjust, str) else adjust or ():
         with Problems().collect():
             forced += parse_terms(str(text), header)
     for name in filter(None, (strata, family)):

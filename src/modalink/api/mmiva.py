@@ -1,7 +1,6 @@
 """Multimodal independent vector analysis."""
 
 import warnings
-from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, replace
 from itertools import combinations
@@ -11,18 +10,23 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
-from modalink.api.cohort import FeatureTable, exclusion_table, feature_tables, join
+from modalink.api.alignment import (
+    analysed_rows,
+    family_codes,
+    matched_columns,
+    new_design,
+    side_table,
+)
+from modalink.api.cohort import exclusion_table, feature_tables
 from modalink.api.confounds import confound_design, learn_confounds
 from modalink.api.fitted import Fitted, read_model, write_model
-from modalink.api.frames import as_frame
-from modalink.arrays import Floats, Integers
+from modalink.arrays import Floats
 from modalink.fusion.blocks import Blocks
 from modalink.fusion.fit import fuse
 from modalink.fusion.optimiser import MAX_ITERATIONS
 from modalink.fusion.settings import ALPHA, FusionSettings
 from modalink.problems import InputError, Problems, listing, suggestion
 from modalink.study.covariates import Covariates, index_ids
-from modalink.study.ids import Exclusion
 
 
 @dataclass(eq=False)
@@ -79,11 +83,11 @@ class MMIVA:
             problems.raise_any()
         index = next(iter(tables.values())).index
         with problems.collect():
-            nuisance = Covariates(_beside(confounds, index), categorical, continuous)
-            relatives = Covariates(_beside(family, index))
-            rows, exclusions = _analysed(tables, {"confounds": nuisance, "family": relatives})
+            nuisance = Covariates(side_table(confounds, index), categorical, continuous)
+            relatives = Covariates(side_table(family, index))
+            rows, exclusions = analysed_rows(tables, {"confounds": nuisance, "family": relatives})
             coding = learn_confounds(nuisance, rows[-2])
-            families = _family_codes(relatives, rows[-1])
+            families = family_codes(relatives, rows[-1])
         problems.raise_any()
 
         blocks = {name: Blocks(t.values, rows[k]) for k, (name, t) in enumerate(tables.items())}
@@ -124,9 +128,9 @@ class MMIVA:
                     raise InputError(
                         f"the model does not have it. {suggestion(name, model.features)}"
                     )
-                columns = _matched_columns(model.features[name], index_ids(table.columns))
+                columns = matched_columns(model.features[name], index_ids(table.columns))
             with problems.collect():
-                design = _new_design(model, table, _beside(confounds, table.index))
+                design = new_design(model, table, side_table(confounds, table.index))
             if not problems.messages:
                 ready[name] = table, Blocks(table.values, np.arange(len(design)), columns), design
         problems.raise_any()
@@ -226,67 +230,6 @@ class MMIVA:
         if not hasattr(self, "_fitted"):
             raise InputError("the model is not fitted. Call fit, or MMIVA.load, first.")
         return self._fitted
-
-
-def _beside(given: Any, index: pd.Index) -> pd.DataFrame:
-    """The user's table, or one without columns."""
-    if isinstance(given, str):
-        raise InputError(f"pass the column itself, such as subjects['{given}'], not its name.")
-    return pd.DataFrame(index=index) if given is None else as_frame(given)
-
-
-def _analysed(
-    tables: Mapping[str, FeatureTable], covariates: Mapping[str, Covariates]
-) -> tuple[Integers, list[Exclusion]]:
-    """The complete subjects' rows in each of the tables, then in each of the covariates."""
-    indexes = [(name, table.index) for name, table in tables.items()]
-    indexes += [(name, each.frame.index) for name, each in covariates.items()]
-    ids, rows, exclusions = join(indexes)
-    complete = np.ones(len(ids), dtype=bool)
-    for (scope, each), own in zip(covariates.items(), rows[len(tables) :], strict=True):
-        for name in each.header:
-            lacking = each.column(name).missing[own]
-            reason = f"no value for {name}"
-            exclusions += [Exclusion(ids[row], scope, reason) for row in np.flatnonzero(lacking)]
-            complete &= ~lacking
-    if not complete.any():
-        raise InputError("no subject has a value for every confound and for `family`.")
-    return rows[:, complete], exclusions
-
-
-def _family_codes(relatives: Covariates, rows: Integers) -> Integers:
-    """Numbered by first appearance, so that the labels do not matter."""
-    if len(relatives.header) > 1:
-        raise InputError("family must be one column of labels.")
-    if not relatives.header:
-        return np.arange(len(rows))
-    return pd.factorize(relatives.groups(relatives.header[0], rows).values)[0]
-
-
-def _new_design(model: Fitted, table: FeatureTable, confounds: pd.DataFrame) -> Floats:
-    _, rows, exclusions = join([("features", table.index), ("confounds", confounds.index)])
-    if absent := [each.subject for each in exclusions if each.scope == "confounds"]:
-        raise InputError(f"confounds: there is no row for {listing(absent)}. Add them.")
-    return confound_design(model.confounds, Covariates(confounds), rows[1][np.argsort(rows[0])])
-
-
-def _matched_columns(trained: list[str], given: list[str]) -> Integers | None:
-    """Where each training feature is among the given ones; None if they are the same."""
-    if trained == given:
-        return None
-    if trained == [str(position) for position in range(len(trained))] and len(given) != len(
-        trained
-    ):
-        raise InputError(
-            f"it has {len(given)} features, and the model was fitted to {len(trained)}."
-        )
-    counts, own = Counter(given), Counter(trained)
-    if absent := [name for name in trained if name not in counts]:
-        raise InputError(f"it lacks the model's feature(s) {listing(absent)}. Check the columns.")
-    if repeated := [name for name in own if counts[name] > 1 or own[name] > 1]:
-        raise InputError(f"several columns are called {listing(repeated)}. Name each once.")
-    positions = {name: position for position, name in enumerate(given)}
-    return np.array([positions[name] for name in trained])
 
 
 def _numbered(count: int) -> pd.Index:

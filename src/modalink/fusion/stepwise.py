@@ -42,9 +42,10 @@ def backward_selection(
                 f"{n} subjects are too few for {fit.rank} design columns and {count} components: "
                 f"more than {fit.rank + count + 3} are needed. Use fewer phenotypes or components."
             )
-        error = Regression(fit.residuals(response))
-        if error.rank < count:
-            raise InputError("the components are linearly dependent, given the terms. Use fewer.")
+        error = Regression(residuals := fit.residuals(response))
+        explained = np.linalg.norm(residuals, axis=0) <= 1e-12 * np.linalg.norm(response, axis=0)
+        if error.rank < count or explained.any():
+            raise InputError("a component is constant or redundant, given the terms. Drop it.")
         whitened = fit.basis.T @ (response / error.lengths) @ error.unit_root
         for term in active:
             columns = np.isin(owner[present], [term, *within[term]])

@@ -6,12 +6,13 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from modalink.arrays import Floats, Integers, Mask
-from modalink.problems import Problems
+from modalink.problems import InputError, Problems
 from modalink.study.coding import factor_variable, missing_values, term_columns
 from modalink.study.covariates import Covariates, Variable
 from modalink.study.question import Question
 from modalink.study.terms import Factor, Term
 
+_MOST_LEVELS = 50
 NOTHING_TO_TEST = "no phenotype is left to test: each is constant, missing or redundant"
 
 
@@ -39,10 +40,17 @@ class Sample:
     def variables(self, factors: Iterable[Factor]) -> dict[Factor, Variable]:
         """Each factor that varies, on the subjects who have it."""
         problems, variables = Problems(), {}
+        tested = {factor for term in self.question.tested for factor in term}
         for factor in factors:
             if len(rows := self.rows[~self.missing(factor)]):
                 with problems.collect():
                     variable = factor_variable(factor, self.covariates, rows)
+                    if factor in tested and len(variable.levels) > _MOST_LEVELS:
+                        raise InputError(
+                            f"'{factor}' has {len(variable.levels)} levels, too many to compare "
+                            "in pairs. Leave it out of the terms; if it holds IDs, make it the "
+                            "index."
+                        )
                     if np.ptp(variable.values) > 0:
                         variables[factor] = variable
         problems.raise_any()
