@@ -4,6 +4,8 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from difflib import get_close_matches
 
+LOG_MARK = "modalink: "  # starts the log of a job that bad input ended
+
 
 class InputError(ValueError):
     """Input that cannot be analysed. `problems` holds one message for each cause."""

@@ -33,6 +33,7 @@ def simmr(
     scaling: str = "max",
     correction: str = "cailliez",
     parametric: bool | None = None,
+    small_p: bool = False,
     permutations: int = 9999,
     seed: int = 0,
 ) -> SimmrResult:
@@ -66,6 +67,7 @@ def simmr(
             scaling=scaling,
             correction=correction,
             parametric=parametric,
+            small_p=small_p,
             permutations=permutations,
             seed=seed,
         )
@@ -74,6 +76,7 @@ def simmr(
             covariates, term=term, adjust=adjust, strata=strata, family=family
         )
     with problems.collect():
-        sources = as_sources(modalities, weights or {}, subjects.index)
+        sources, features = as_sources(modalities, weights or {}, subjects.index)
     problems.raise_any()
-    return Analysis.prepare(sources, covariates, question, settings).result()
+    analysis = Analysis.prepare(sources, covariates, question, settings)
+    return SimmrResult(analysis, analysis.outcomes(), features)

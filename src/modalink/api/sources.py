@@ -11,6 +11,7 @@ from modalink.api.features import Features
 from modalink.api.frames import as_frame, numeric_values, require_same_numbering, subject_ids
 from modalink.distance.modality import Modality
 from modalink.distance.validation import checked_distances
+from modalink.features.featureset import FeatureSet
 from modalink.problems import InputError, Problems, suggestion
 from modalink.study.analysis import Source
 from modalink.study.covariates import index_ids
@@ -18,10 +19,11 @@ from modalink.study.covariates import index_ids
 
 def as_sources(
     modalities: Mapping[str, Any], weights: Mapping[str, float], subjects: pd.Index
-) -> dict[str, Source]:
+) -> tuple[dict[str, Source], dict[str, FeatureSet]]:
+    """Each modality as a source of kernels; and the features of those that have them."""
     if not isinstance(modalities, Mapping) or not modalities:
         raise InputError('give the modalities as a dict, such as {"thickness": distances}.')
-    problems, sources = Problems(), {}
+    problems, sources, features = Problems(), {}, {}
     for name, weight in weights.items():
         if name not in modalities:
             problems.add(f"weights: there is no modality '{name}'. {suggestion(name, modalities)}")
@@ -33,18 +35,20 @@ def as_sources(
                 index, values, metric = given.resolve()
                 ids = index_ids(index)
                 modality = Modality.from_features(values, metric, ids)
+                named = isinstance(given.data, pd.DataFrame) and metric != "log-euclidean"
+                layout = {"names": index_ids(given.data.columns)} if named else {}
+                features[str(name)] = FeatureSet(ids, values, metric, layout)
             else:
                 index = (frame := as_frame(given)).index
                 modality = _from_distances(frame, ids := subject_ids(index))
             require_same_numbering(subjects, index)
             sources[str(name)] = Source(ids, modality, weights.get(name, 1.0))
     problems.raise_any()
-    return sources
+    return sources, features
 
 
 def _from_distances(frame: pd.DataFrame, ids: list[str]) -> Modality:
-    columns = index_ids(frame.columns)
-    if columns != ids:
+    if frame.columns is not frame.index and (columns := index_ids(frame.columns)) != ids:
         if sorted(columns) != sorted(ids):
             raise InputError(
                 "this is not a distance table, which has the same IDs as its index and its "

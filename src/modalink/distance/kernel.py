@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
+from scipy.linalg import blas
 
 from modalink.arrays import TINY, Floats, Integers
 from modalink.distance.metrics import centre
@@ -33,20 +34,16 @@ class Kernel:
     def from_distances(cls, distances: Floats, samples: Integers) -> "Kernel":
         """From one distance matrix, for each sample (sets, n) of its rows."""
         sets, n = samples.shape
-        values, means = np.empty((sets, n, n)), np.empty((sets, n))
-        blocks = [slice(start, start + ROW_BLOCK) for start in range(0, n, ROW_BLOCK)]
-        for index, sample in enumerate(samples):
-            for rows in blocks:
-                block = values[index, rows]
-                distances[sample[rows]].take(sample, axis=1, out=block, mode="clip")
+        values, means = np.empty((sets, n, n)), np.ones((3, n))
+        for kernel, sample in zip(values, samples, strict=True):
+            for start in range(0, n, ROW_BLOCK):
+                rows = slice(start, start + ROW_BLOCK)
+                block = distances[sample[rows]].take(sample, axis=1, out=kernel[rows], mode="clip")
                 block *= block
-                means[index, rows] = block.sum(axis=1) / n
-        means -= means.mean(axis=1, keepdims=True) / 2
-        for rows in blocks:
-            block = values[:, rows]
-            block -= means[:, rows, None]
-            block -= means[:, None, :]
-            block *= -0.5
+                np.matmul(block, means[0], out=means[1, rows])
+            means[1] -= means[1].mean() / 2
+            # Centring is a rank-2 update, which BLAS applies in place in one pass.
+            blas.dgemm(0.5 / n, means[:2].T, means[1:], beta=-0.5, c=kernel.T, overwrite_c=True)
         return cls(values, factored=False)
 
     @property
@@ -77,6 +74,14 @@ class Kernel:
         if self.factored:
             return np.vecdot(self.values[:, rows], self.values[:, columns])
         return self.values[:, rows, columns]
+
+    def diagonal(self) -> Floats:
+        return self.entries(np.arange(self.n), np.arange(self.n))
+
+    def times(self, vectors: Floats) -> Floats:
+        """Each row of `vectors` (sets, c, n) times G."""
+        product = vectors @ self.values
+        return product @ self.values.mT if self.factored else product
 
     def explained(self, basis: Floats) -> Floats:
         """tr(QGQ') for the orthonormal rows Q in `basis` (sets, c, n)."""

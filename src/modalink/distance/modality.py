@@ -37,8 +37,14 @@ class Modality:
         """The same subjects, with distances that have a Euclidean embedding."""
         if self.euclidean or correction == "none":
             return self
-        distances, constant = corrected(self.values[np.ix_(self.rows, self.rows)], correction)
+        distances, constant = corrected(self.distances(np.arange(len(self.rows))), correction)
         return Modality(distances, np.arange(len(distances)), euclidean=True, constant=constant)
+
+    def distances(self, positions: Integers) -> Floats:
+        rows = self.rows[positions]
+        if self.factored:
+            return pairwise(self.values[rows], "euclidean", ())
+        return self.values[np.ix_(rows, rows)]
 
     def kernel(self, samples: Integers | None = None) -> Kernel:
         """The kernel of each sample (sets, n) of the subjects; by default, of them all."""

@@ -8,11 +8,11 @@ from modalink.arrays import Floats, Mask
 from modalink.problems import Problems
 
 _ROUNDING = 1e-6
-_TILE = 128
+_TILE = 256
 
 
 def checked_distances(matrix: Floats, ids: Sequence[str]) -> Floats:
-    """`matrix`, exactly symmetric, or an InputError naming the subjects at fault."""
+    """The float64 `matrix`, exactly symmetric, or an InputError naming the subjects at fault."""
     if matrix.flags.f_contiguous:
         matrix = matrix.T
     if _is_exact(matrix):
@@ -51,11 +51,11 @@ def checked_distances(matrix: Floats, ids: Sequence[str]) -> Floats:
 
 def _is_exact(matrix: Floats) -> bool:
     """One pass in tiles: a whole transposed read would miss the cache at every step."""
+    # As bit patterns, negative numbers and NaN all lie above infinity.
+    bits, infinity = matrix.view(np.uint64), np.float64(np.inf).view(np.uint64)
     for start in range(0, len(matrix), _TILE):
         stop = start + _TILE
-        tile = matrix[:stop, start:stop].copy()
-        if not (tile.min() >= 0 and tile.max() < np.inf):
-            return False
-        if not np.array_equal(matrix[start:stop, :stop], tile.T):
+        rows = bits[start:stop, :stop]
+        if rows.max() >= infinity or not (bits[:stop, start:stop] == rows.T).all():
             return False
     return not matrix.diagonal().any()

@@ -10,33 +10,6 @@ from modalink.inference.model import Model, orthonormalise
 
 
 @dataclass(frozen=True)
-class Basis:
-    """Orthonormal vectors (sets, columns, orders, n) for the data sets numbered in `sets`."""
-
-    source: "Floats | Basis"  # the vectors, or a basis of more data sets to take them from
-    sets: Integers
-
-    @cached_property
-    def vectors(self) -> Floats:
-        if isinstance(self.source, Basis):
-            return self.source.vectors[np.searchsorted(self.source.sets, self.sets)]
-        return self.source
-
-    @cached_property
-    def single(self) -> Floats:
-        if isinstance(self.source, Basis):
-            return self.source.single[np.searchsorted(self.source.sets, self.sets)]
-        return self.source.astype(np.float32)
-
-    @cached_property
-    def single_pairs(self) -> Floats:
-        return column_pairs(self.single)
-
-    def subset(self, sets: Integers) -> "Basis":
-        return self if len(sets) == len(self.sets) else Basis(self, sets)
-
-
-@dataclass(frozen=True)
 class Shuffler:
     """Published inference shuffles the whole design; robust inference shuffles RX."""
 
@@ -46,9 +19,12 @@ class Shuffler:
     @cached_property
     def design(self) -> Floats:
         """The rows (sets, columns, n) that are shuffled, the tested ones first."""
-        if self.robust:
-            return self.model.tested
-        return np.concatenate([self.model.tested, self.model.nuisance], axis=1)
+        return self.model.tested if self.robust else self.model.full
+
+    @property
+    def projects(self) -> bool:
+        """Whether shuffled rows must be made orthogonal to the nuisance terms again."""
+        return self.robust and self.model.nuisance.shape[1] > 0
 
     @property
     def width(self) -> int:
@@ -56,13 +32,46 @@ class Shuffler:
         columns = self.design.shape[1]
         return columns * (columns + 1) // 2 if self.robust else columns
 
-    def __call__(self, orders: Integers, sets: Integers) -> Basis:
-        vectors = self.design[sets].take(orders, axis=2, mode="clip")
-        if self.robust and self.model.nuisance.shape[1]:
-            nuisance = self.model.nuisance[sets, None]
+
+@dataclass(frozen=True)
+class Basis:
+    """Orthonormal vectors (sets, columns, orders, n) for the data sets numbered in `sets`."""
+
+    shuffler: Shuffler
+    orders: Integers
+    sets: Integers
+    parent: "Basis | None" = None  # a basis of more data sets, whose work this one shares
+
+    @cached_property
+    def vectors(self) -> Floats:
+        if self.parent is not None and self.shuffler.projects:
+            return self.parent.vectors[np.searchsorted(self.parent.sets, self.sets)]
+        vectors = self._shuffled(np.float64)
+        if self.shuffler.projects:
+            nuisance = self.shuffler.model.nuisance[self.sets, None]
             vectors -= (vectors @ nuisance.mT) @ nuisance
             orthonormalise(vectors)
-        return Basis(vectors, sets)
+        return vectors
+
+    @cached_property
+    def single(self) -> Floats:
+        if self.parent is not None:
+            return self.parent.single[np.searchsorted(self.parent.sets, self.sets)]
+        if self.shuffler.projects:
+            return self.vectors.astype(np.float32)
+        return self._shuffled(np.float32)
+
+    @cached_property
+    def single_pairs(self) -> Floats:
+        return column_pairs(self.single)
+
+    def subset(self, sets: Integers) -> "Basis":
+        return (
+            self if len(sets) == len(self.sets) else Basis(self.shuffler, self.orders, sets, self)
+        )
+
+    def _shuffled(self, dtype: type) -> Floats:
+        return self.shuffler.design[self.sets].astype(dtype).take(self.orders, axis=2, mode="wrap")
 
 
 def column_pairs(vectors: Floats) -> Floats:

@@ -50,6 +50,10 @@ class Battery:
         """The kernel whose eigenvectors SiMMR-PC tests."""
         return self.residual if self.settings.robust else self.pooled
 
+    def as_one(self) -> "Battery":
+        """The pool as the only modality, for when no single modality is tested."""
+        return Battery([self.pooled], [1.0], self.model, self.exchange, self.settings)
+
     def distance_statistics(self) -> list[Statistic]:
         """SiMMR-D, then MDMR for each modality unless there is only one."""
         singles = self.kernels if len(self.kernels) > 1 else []

@@ -5,13 +5,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from modalink.inference.basis import Shuffler
+from modalink.inference.basis import Basis, Shuffler
 from modalink.inference.null import Null, Statistic
 from modalink.inference.orders import Orders
 from modalink.progress import progress
 
 _BLOCK_VALUES = 2**20
-_BLOCK_VECTORS = 1024  # at least, so that a large kernel is read once for many
+_CACHED_VALUES = 2**17
 _FIRST_BLOCK = 32
 
 
@@ -32,7 +32,11 @@ def permute(
     """The null distribution of each statistic."""
     nulls = [Null(statistic, shuffler, orders) for statistic in statistics]
     running = np.ones((len(nulls), len(shuffler.design)), dtype=bool)
-    vectors = max(_BLOCK_VECTORS, _BLOCK_VALUES // shuffler.model.n)
+    n = shuffler.model.n
+    # Blocks stay in the cache, unless a large kernel or a stack needs more to repay each pass.
+    vectors = max(
+        min(2 ** (n // 4).bit_length(), 1024), (_BLOCK_VALUES if stopping else _CACHED_VALUES) // n
+    )
     start = 0
     with progress(len(orders), "shuffles") as advance:
         while start < len(orders) and running.any():
@@ -41,7 +45,7 @@ def permute(
             if stopping:
                 step = min(step, max(_FIRST_BLOCK, start))
             stop = min(start + step, len(orders))
-            basis = shuffler(orders.block(start, stop), sets)
+            basis = Basis(shuffler, orders.block(start, stop), sets)
             for null, active in zip(nulls, running, strict=True):
                 if active.any():
                     null.extend(basis.subset(np.flatnonzero(active)), start)
@@ -49,6 +53,7 @@ def permute(
                 counts = np.array([null.surely_larger for null in nulls])
                 running = counts <= np.array(stopping.limits)[:, None]
                 running[: stopping.together] = running[: stopping.together].any(axis=0)
+            del basis  # so that the next block reuses its memory
             advance(stop - start)
             start = stop
     return nulls

@@ -3,8 +3,9 @@
 Vectors come as (sets, columns, orders, n), and values go back as (sets, columns, orders).
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import TypeAlias
 
 import numpy as np
@@ -18,6 +19,7 @@ Rows: TypeAlias = Callable[[Integers | slice, int, int], Floats]  # as Kernel.ro
 ROUNDOFF = 2.0**-24  # of float32
 LARGEST_STORED = 8192  # above this, rows are rebuilt from features and never held
 _STREAMED_BLOCK = 512
+_HALF_TRIANGLE = np.tri(ROW_BLOCK) - np.eye(ROW_BLOCK) / 2
 
 
 def is_thin(kernel: Kernel) -> bool:
@@ -37,18 +39,27 @@ def factor_form(kernel: Kernel, vectors: Floats, sets: Integers) -> Floats:
     return row_products(scores, scores).reshape(vectors.shape[:3])
 
 
-def exact_form(rows: Rows, vectors: Floats, sets: Integers) -> Floats:
-    """v'Kv in float64, from the blocks of K up to its diagonal."""
-    flat = _stacked(vectors)
-    n = flat.shape[2]
-    step = ROW_BLOCK if flat.shape[1] < ROW_BLOCK else _STREAMED_BLOCK
-    total = np.zeros(flat.shape[:2])
+def exact_forms(rows: Rows, vectors: Sequence[Floats | None], sets: Integers) -> list[Floats]:
+    """v'Kv in float64 for the first vectors and, if there are second ones, v'(K∘K)v for those.
+
+    One pass over the blocks of K up to its diagonal serves both. None is skipped.
+    """
+    *_, orders, n = next(each for each in vectors if each is not None).shape
+    step = ROW_BLOCK if orders < ROW_BLOCK else _STREAMED_BLOCK
+    totals: list[Floats] = [np.zeros(() if each is None else each.shape[:3]) for each in vectors]
     for start in range(0, n, step):
         stop = min(start + step, n)
         block = rows(sets, start, stop)
-        block[:, :, start:] /= 2
-        total += row_products(flat[:, :, :stop] @ block.mT, flat[:, :, start:stop])
-    return 2 * total.reshape(vectors.shape[:3])
+        for is_squared, (each, total) in enumerate(zip(vectors, totals, strict=True)):
+            if is_squared:
+                block *= block
+            if each is not None:
+                flat = _stacked(each)
+                own = flat[:, :, start:stop]
+                products = 2 * (flat[:, :, :start] @ block[:, :, :start].mT)
+                products += own @ block[:, :, start:]
+                total += row_products(products, own).reshape(total.shape)
+    return totals
 
 
 @dataclass(frozen=True)
@@ -67,14 +78,14 @@ class SingleForm:
         for start in range(0, n, ROW_BLOCK):
             stop = min(start + ROW_BLOCK, n)
             block = rows(slice(None), start, stop)
-            block *= scale
-            matrices[:, start:stop, :stop] = block
+            if n > ROW_BLOCK:
+                block[:, :, start:] *= _HALF_TRIANGLE[: stop - start, : stop - start]
+            np.multiply(block, scale, out=matrices[:, start:stop, :stop], casting="same_kind")
             flat = block.reshape(len(unit), -1)
             squares += np.vecdot(flat, flat)
-        if n > ROW_BLOCK:
-            matrices.reshape(len(unit), -1)[:, :: n + 1] /= 2
-        return cls(matrices, unit, np.sqrt(2 * squares) * unit)
+        return cls(matrices, unit, 2 * np.sqrt(squares))
 
+    @cached_property
     def squared(self) -> "SingleForm":
         """The form of K∘K, for a K with a zero diagonal."""
         return SingleForm(np.square(self.matrices), self.unit**2, self.norm**2)
@@ -89,6 +100,29 @@ class SingleForm:
                 blas.strmm(2.0, self.matrices[index].T, product.T, overwrite_b=True)
         values = row_products(products, flat) * self.unit[sets, None]
         return values.reshape(vectors.shape[:3])
+
+    def squared_near_constant(self, weights: Floats) -> tuple[Floats, Floats]:
+        """w'(K∘K)w to first order around w = 1/n, and a bound on the rest.
+
+        For one data set, and rows w that sum to 1.
+        """
+        n, (row_means, norm) = weights.shape[1], self._squared_means_and_norm
+        first_order = 2 * (weights @ row_means).astype(np.float64) - row_means.mean(dtype=float)
+        deviation = np.abs(np.vecdot(weights, weights).astype(np.float64) - 1 / n) + 4 * ROUNDOFF
+        return first_order * self.unit[0] ** 2, norm * deviation * self.unit[0] ** 2
+
+    @cached_property
+    def _squared_means_and_norm(self) -> tuple[Floats, float]:
+        n = self.matrices.shape[1]
+        mean, means, total = np.full(n, 1 / n, dtype=np.float32), np.zeros(n, np.float32), 0.0
+        for start in range(0, n, ROW_BLOCK):
+            stop = min(start + ROW_BLOCK, n)
+            block = np.square(self.matrices[0, start:stop, :stop])
+            means[start:stop] += block @ mean[:stop]
+            if n > ROW_BLOCK:
+                means[:stop] += mean[start:stop] @ block
+            total += float(np.vdot(block, block))
+        return means, np.sqrt(2.1 * total)
 
     def error(self, values: Floats, sets: Integers) -> Floats:
         """A bound on the rounding error of `values` (sets, columns, orders) of unit vectors.

@@ -37,15 +37,18 @@ class HollowKernel:
         block[:, first[second < stop] - start, second[second < stop]] = 0
         return block
 
-    def squared_rows(self, sets: Integers | slice, start: int, stop: int) -> Floats:
-        block = self.rows(sets, start, stop)
-        return np.square(block, out=block)
+    def noise_product(self, vectors: Floats) -> Floats:
+        """Each row of `vectors` (sets, c, n) times S."""
+        return self._product(vectors, self.own)
+
+    def _product(self, vectors: Floats, own: Floats) -> Floats:
+        product = vectors[:, :, self.second] * own[:, None]
+        if len(self.first) > self.kernel.n:
+            return np.add.reduceat(product, self.starts[:-1], axis=2)
+        return product
 
     def _update(self, own: Floats) -> tuple[Floats, Floats]:
-        product = self.basis[:, :, self.second] * own[:, None]
-        if len(self.first) > self.kernel.n:
-            product = np.add.reduceat(product, self.starts[:-1], axis=2)
-        return sandwich_update(self.basis, product)
+        return sandwich_update(self.basis, self._product(self.basis, own))
 
     def _sandwiched(self, own: Floats) -> Floats:
         """RSR at the related pairs."""

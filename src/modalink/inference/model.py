@@ -34,6 +34,11 @@ class Model:
         return self.tested.shape[2]
 
     @property
+    def full(self) -> Floats:
+        """All rows, the tested ones first."""
+        return np.concatenate([self.tested, self.nuisance], axis=1)
+
+    @property
     def tested_df(self) -> Integers:
         return self.tested.any(axis=2).sum(axis=1)
 

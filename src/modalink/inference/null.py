@@ -6,7 +6,7 @@ import numpy as np
 
 from modalink.arrays import Floats, Integers, Mask
 from modalink.inference.basis import Basis, Shuffler
-from modalink.inference.orders import Orders
+from modalink.inference.orders import Orders, orders_at
 
 _TIE = 1e-9
 _SETTLED_TOGETHER = 512
@@ -47,13 +47,17 @@ class Null:
         """How many orders reach the observed value, itself included; all, if stopped early."""
         counts = np.full(len(self.values), len(self.orders))
         sets = np.flatnonzero(self.filled == len(self.orders))
+        counts[sets] = self.reaching(sets).sum(axis=1)
+        self.varies[sets] |= counts[sets] < len(self.orders)
+        return counts
+
+    def reaching(self, sets: Integers, *, ties: bool = True) -> Mask:
+        """The orders (sets, orders) whose value exceeds that of order 0, or ties with it."""
         values, errors = self.values[sets], self.errors[sets]
         doubt = errors + errors[:, :1] + 2 * self._tie(values[:, :1])
         self._settle(sets, np.abs(values - values[:, :1]) <= doubt)
         values = self.values[sets]
-        counts[sets] = (values >= values[:, :1] - self._tie(values[:, :1])).sum(axis=1)
-        self.varies[sets] |= counts[sets] < len(self.orders)
-        return counts
+        return values >= values[:, :1] + (-1 if ties else 1) * self._tie(values[:, :1])
 
     def most_extreme(self, sets: Integers, counts: Integers) -> Mask:
         """The orders (sets, orders) whose own count would be at most `counts`."""
@@ -88,7 +92,7 @@ class Null:
                 self._recompute(sets[row], positions[start : start + _SETTLED_TOGETHER])
 
     def _recompute(self, index: int, positions: Integers) -> None:
-        orders = np.concatenate([self.orders.block(at, at + 1) for at in positions.tolist()])
-        basis = self.shuffler(orders, np.array([index]))
+        orders = orders_at(self.orders, positions)
+        basis = Basis(self.shuffler, orders, np.array([index]))
         self.values[index, positions] = self.statistic(basis, exact=True)[0][0]
         self.errors[index, positions] = 0

@@ -5,7 +5,7 @@ import numpy as np
 from modalink.arrays import TINY, Floats
 from modalink.distance.kernel import Kernel
 from modalink.inference.basis import Basis
-from modalink.inference.forms import SingleForm, exact_form, factor_form, is_thin, row_products
+from modalink.inference.forms import SingleForm, exact_forms, factor_form, is_thin, row_products
 
 PC_STATISTICS = ("pillai", "wilks", "hotelling", "roy")
 _PERFECT_FIT = 1e-12
@@ -25,7 +25,7 @@ class DistanceRatio:
         if self.single is None:
             parts = factor_form(self.kernel, basis.vectors, sets)
         elif exact:
-            parts = exact_form(self.kernel.rows, basis.vectors, sets)
+            (parts,) = exact_forms(self.kernel.rows, [basis.vectors], sets)
         else:
             parts = self.single(basis.single, sets)
         total = self.kernel.trace[sets, None]

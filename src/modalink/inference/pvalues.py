@@ -9,10 +9,11 @@ from modalink.arrays import Floats
 from modalink.distance.kernel import Kernel
 from modalink.inference.battery import Battery, pc_name
 from modalink.inference.engine import permute
-from modalink.inference.multiplicity import smallest_p_count, step_down
+from modalink.inference.multiplicity import holm, smallest_p_count, step_down
 from modalink.inference.null import Null
 from modalink.inference.orders import ListedOrders, Orders
 from modalink.inference.settings import DEFAULT_PCS
+from modalink.inference.tail import FEW_SHUFFLES, tail_probability
 from modalink.problems import InputError, Problems
 
 ALL = "all"  # in the modality column, for a test of the modalities together
@@ -33,57 +34,57 @@ class Outcome:
     null: Floats | None = field(default=None, repr=False)
 
 
-def p_values(battery: Battery, names: Sequence[str], orders: Orders) -> list[Outcome]:
+def p_values(
+    battery: Battery, names: Sequence[str], orders: Orders, components: Sequence[Floats]
+) -> list[Outcome]:
     """The omnibus, SiMMR-D, each SiMMR-PC, each modality's MDMR, MC-MDMR, KMR and MMR."""
-    _require_variance(battery, names)
-    components = chosen_components(battery)
-    statistics = [
-        *(battery.component_statistic(vectors) for vectors in components),
-        *battery.distance_statistics(),
-    ]
+    pooled, *others = battery.distance_statistics()
+    statistics = [pooled, *map(battery.component_statistic, components), *others]
     nulls = permute(statistics, battery.shuffler, orders)
+    methods = ["SiMMR-D", *(pc_name(vectors.shape[2]) for vectors in components)]
+    joint = dict(zip(methods, nulls, strict=False))
+    singles = dict(zip(names, nulls[len(joint) :] or nulls[:1], strict=True))
     counts = {null: int(null.count()[0]) for null in nulls}
-    joint = {"SiMMR-D": nulls[len(components)]}
-    joint |= {pc_name(vectors.shape[2]): nulls[k] for k, vectors in enumerate(components)}
-    singles = dict(zip(names, nulls[-len(names) :], strict=True))
     _require_variation({**joint, **{f"modality '{name}'": singles[name] for name in names}})
 
-    total = len(orders)
-    how = ("enumeration" if isinstance(orders, ListedOrders) else "permutation", total - 1)
-    r2 = _r2(battery.pooled, battery)
+    total, r2 = len(orders), _r2(battery.pooled, battery)
+    exact = "enumeration" if isinstance(orders, ListedOrders) else "permutation"
+    found = {null: (count / total, exact) for null, count in counts.items()}
+    if battery.settings.small_p and exact == "permutation":
+        for null in (null for null in nulls if counts[null] <= FEW_SHUFFLES):
+            found[null] = tail_probability(null, battery.exchange, battery.settings.seed)
 
     def outcome(method: str, modality: str, null: Null, r2: float, fwer: float = np.nan) -> Outcome:
         statistic, values = null.observed(), null.values[0]
         if battery.settings.pc_statistic == "wilks" and "PC" in method:
             statistic, values = np.exp(-statistic), np.exp(-values)
-        return Outcome(method, modality, statistic, r2, counts[null] / total, *how, fwer, values)
+        return Outcome(method, modality, statistic, r2, *found[null], total - 1, fwer, values)
 
-    least = min(counts[null] for null in joint.values())
-    omnibus = smallest_p_count(list(joint.values()), np.array([0]), np.array([least]))[0]
-    outcomes = [Outcome("omnibus", ALL, least / total, r2, omnibus / total, *how)]
+    least = np.array([min(counts[null] for null in joint.values())])
+    smallest, how = min(found[null] for null in joint.values())
+    omnibus = smallest_p_count(list(joint.values()), np.array([0]), least)[0] / total
+    if how != exact:  # beyond the shuffles, the statistics' dependence is unknown
+        omnibus = min(1, len(joint) * smallest)
+    outcomes = [Outcome("omnibus", ALL, smallest, r2, omnibus, how, total - 1)]
     outcomes += [outcome(method, ALL, null, r2) for method, null in joint.items()]
 
-    single_counts = [counts[null] for null in singles.values()]
-    adjusted = step_down(list(singles.values()), single_counts) / total
+    own = list(singles.values())
+    adjusted = step_down(own, [counts[null] for null in own]) / total
+    sampled = [found[null][1] != exact for null in own]
+    adjusted = np.where(sampled, holm(np.array([found[null][0] for null in own])), adjusted)
     for name, kernel, fwer in zip(names, battery.kernels, adjusted, strict=True):
         own_r2 = r2 if kernel is battery.pooled else _r2(kernel, battery)
         outcomes.append(outcome("MDMR", name, singles[name], own_r2, fwer))
-    smallest = min(single_counts) / total
-    outcomes.append(Outcome("MC-MDMR", ALL, smallest, r2, min(1, len(names) * smallest), *how))
-
-    for method, (statistic, p) in battery.parametric().items():
-        if np.isfinite(p[0]):
-            # With one modality the pool is left unscaled, and only KMR's statistic would show it.
-            if method == "KMR" and len(names) == 1:
-                statistic = statistic / battery.pooled.size(battery.settings.scaling)
-            reference = "chi-square" if method == "KMR" else "F"
-            outcomes.append(Outcome(method, ALL, statistic[0], r2, p[0], reference, 0))
-    return outcomes
+    smallest, how = min(found[null] for null in own)
+    bonferroni = min(1, len(names) * smallest)
+    outcomes.append(Outcome("MC-MDMR", ALL, smallest, r2, bonferroni, how, total - 1))
+    return outcomes + _parametric(battery, r2)
 
 
-def chosen_components(battery: Battery) -> list[Floats]:
-    """The eigenvectors (1, n, K) for each K in the settings, by increasing K."""
-    asked = battery.settings.pcs
+def chosen_components(
+    battery: Battery, asked: Sequence[float] | None, *, shrink: bool = False
+) -> list[Floats]:
+    """The eigenvectors (1, n, K) for each K that is asked for, by increasing K."""
     wanted = DEFAULT_PCS if asked is None else asked
     if not wanted:
         return []
@@ -93,7 +94,7 @@ def chosen_components(battery: Battery) -> list[Floats]:
         counts += (np.searchsorted(explained / explained[-1] + 1e-12, shares) + 1).tolist()
     vectors, limits = battery.components(max(counts))
     limit = int(limits[0])
-    if asked is not None and max(counts) > limit:
+    if asked is not None and not shrink and max(counts) > limit:
         raise InputError(
             f"pcs asks for {max(counts)} components, but these subjects and features allow at "
             f"most {max(limit, 0)}. Lower it, or leave `pcs` out."
@@ -101,11 +102,23 @@ def chosen_components(battery: Battery) -> list[Floats]:
     return [vectors[:, :, :k] for k in sorted({min(k, limit) for k in counts}) if k > 0]
 
 
+def _parametric(battery: Battery, r2: float) -> list[Outcome]:
+    outcomes = []
+    for method, (statistic, p) in battery.parametric().items():
+        # With one modality the pool is left unscaled, and only KMR's statistic would show it.
+        if method == "KMR" and len(battery.kernels) == 1:
+            statistic = statistic / battery.pooled.size(battery.settings.scaling)
+        if np.isfinite(p[0]):
+            reference = "chi-square" if method == "KMR" else "F"
+            outcomes.append(Outcome(method, ALL, statistic[0], r2, p[0], reference, 0))
+    return outcomes
+
+
 def _r2(kernel: Kernel, battery: Battery) -> float:
     return float(kernel.explained(battery.model.tested)[0] / kernel.trace[0])
 
 
-def _require_variance(battery: Battery, names: Sequence[str]) -> None:
+def require_variance(battery: Battery, names: Sequence[str]) -> None:
     problems = Problems()
     for name, kernel in zip(names, battery.kernels, strict=True):
         if not kernel.trace[0] > 0:

@@ -9,13 +9,14 @@ from modalink.inference.exchange import Exchange
 from modalink.inference.forms import (
     ROUNDOFF,
     SingleForm,
-    exact_form,
+    exact_forms,
     factor_form,
     is_storable,
     is_thin,
 )
 from modalink.inference.hollow import HollowKernel
 
+_WORTH_BOUNDING = 0.15  # a wider relative bound leaves too many values to settle
 _NOTHING_LEFT = 1e-9  # of the kernel's mean diagonal
 
 
@@ -30,43 +31,54 @@ class Studentised:
         self.hollow = HollowKernel(kernel, nuisance, exchange)
         self.unit = np.abs(kernel.trace) / kernel.n
         self.thin = is_thin(kernel) and not exchange.has_families
-        self.single = self.single_squared = None
+        self.single = None
         if is_storable(kernel):
-            single = SingleForm.of(self.hollow.rows, kernel.n, self.unit)
-            self.single = None if self.thin else single
-            self.single_squared = single.squared()
+            self.single = SingleForm.of(self.hollow.rows, kernel.n, self.unit)
 
     def __call__(self, basis: Basis, *, exact: bool) -> tuple[Floats, Floats]:
-        cross, cross_error = self._numerator(basis, exact=exact)
-        variance, variance_error = self._variance(basis, exact=exact)
+        cross_error: Floats = np.zeros(1)
+        variance_error: Floats = np.zeros(1)
+        if exact or self.single is None:
+            vectors = basis.vectors
+            forms = [None if self.thin else vectors, column_pairs(vectors)]
+            parts, pairs = exact_forms(self.hollow.rows, forms, basis.sets)
+            cross = self._thin_numerator(basis) if self.thin else parts.sum(axis=1)
+            variance = _pair_sum(pairs, vectors.shape[1])
+        else:
+            if self.thin:
+                cross = self._thin_numerator(basis)
+            else:
+                parts = self.single(basis.single, basis.sets)
+                cross = parts.sum(axis=1)
+                cross_error = self.single.error(parts, basis.sets).sum(axis=1)
+            variance, variance_error = _single_variance(self.single, basis)
+
         informative = variance > (_NOTHING_LEFT * self.unit[basis.sets, None]) ** 2
         spread = np.sqrt(np.maximum(variance, TINY))
+        least = np.sqrt(np.maximum(variance - variance_error, 1e-12 * variance).clip(TINY))
         value = informative * cross / spread
-        if exact:
-            return value, np.zeros_like(value)
-        least = np.sqrt(np.maximum(variance - variance_error, 1e-12 * variance + TINY))
         return value, informative * (cross_error + np.abs(value) * (spread - least)) / least
 
-    def _numerator(self, basis: Basis, *, exact: bool) -> tuple[Floats, Floats | float]:
-        sets = basis.sets
-        if self.thin:  # Q lies in the range of R, so Q'RSRQ = Q'SQ
-            vectors = basis.vectors
-            own = np.square(vectors) @ self.hollow.own[sets, None, :, None]
-            return (factor_form(self.hollow.kernel, vectors, sets) - own[..., 0]).sum(axis=1), 0.0
-        if exact or self.single is None:
-            return exact_form(self.hollow.rows, basis.vectors, sets).sum(axis=1), 0.0
-        parts = self.single(basis.single, sets)
-        return parts.sum(axis=1), self.single.error(parts, sets).sum(axis=1)
+    def _thin_numerator(self, basis: Basis) -> Floats:
+        """Q lies in the range of R, so Q'K0Q = Q'KQ - Q'SQ."""
+        own = np.square(basis.vectors) @ self.hollow.own[basis.sets, None, :, None]
+        parts = factor_form(self.hollow.kernel, basis.vectors, basis.sets)
+        return (parts - own[..., 0]).sum(axis=1)
 
-    def _variance(self, basis: Basis, *, exact: bool) -> tuple[Floats, Floats | float]:
-        columns = basis.single.shape[1]
-        if exact or self.single_squared is None:
-            parts = exact_form(self.hollow.squared_rows, column_pairs(basis.vectors), basis.sets)
-            roundoffs = 0
-        else:
-            parts = self.single_squared(basis.single_pairs, basis.sets)
-            roundoffs = 2 * self.hollow.kernel.n + 16
-        # The squares' terms are all positive, and they bound the other pairs' in size.
-        squares = parts[:, :columns].sum(axis=1)
-        variance = squares + 2 * parts[:, columns:].sum(axis=1)
-        return variance, roundoffs * ROUNDOFF * columns * squares
+
+def _single_variance(single: SingleForm, basis: Basis) -> tuple[Floats, Floats]:
+    """Σ B²∘K0² from float32, and a bound on its error."""
+    _, columns, _, n = basis.single.shape
+    # The squares' terms are all positive, and they bound the other pairs' in size.
+    rounding = (2 * n + 16) * ROUNDOFF * columns
+    if columns == 1 and len(single.matrices) == 1:
+        # Two groups of similar size make q² nearly constant, and then no product is needed.
+        variance, remainder = single.squared_near_constant(basis.single_pairs[0, 0])
+        if (remainder <= _WORTH_BOUNDING * variance).all():
+            return variance[None], (remainder + 3 * rounding * variance)[None]
+    parts = single.squared(basis.single_pairs, basis.sets)
+    return _pair_sum(parts, columns), rounding * parts[:, :columns].sum(axis=1)
+
+
+def _pair_sum(parts: Floats, columns: int) -> Floats:
+    return parts[:, :columns].sum(axis=1) + 2 * parts[:, columns:].sum(axis=1)

@@ -1,5 +1,6 @@
 """The choices that define a distance regression."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from numbers import Integral, Real
 
@@ -18,11 +19,12 @@ class Settings:
     """Named as in the study file."""
 
     inference: str = "robust"
-    pcs: tuple[float, ...] | None = None  # K, or a share of variance; None shrinks DEFAULT_PCS
+    pcs: Sequence[float] | None = None  # K, or a share of variance; None shrinks DEFAULT_PCS
     pc_statistic: str = "pillai"
     scaling: str = "max"
     correction: str = "cailliez"
     parametric: bool | None = None  # KMR and MMR; by default only under published inference
+    small_p: bool = False  # whether to sample the tail where the shuffles run out
     permutations: int = 9999
     seed: int = 0
 

@@ -1,7 +1,8 @@
 """Opening files, with messages for those that are missing, damaged or cut short."""
 
 import gzip
-from collections.abc import Iterator
+import hashlib
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -41,3 +42,16 @@ def read_text(path: Path, encoding: str = "utf-8") -> str:
     opener = gzip.open if path.suffix.lower() == ".gz" else open
     with opener(path, "rt", encoding=encoding) as stream:
         return stream.read().removeprefix("\ufeff")
+
+
+def is_text_table(path: Path) -> bool:
+    return extension(path) not in (".xlsx", ".xlsm", ".xls", ".ods", ".parquet")
+
+
+def checksums(files: Iterable[str]) -> dict[str, str]:
+    """Each file's SHA-256."""
+    sums = {}
+    for file in files:
+        with Path(file).open("rb") as stream:
+            sums[file] = hashlib.file_digest(stream, "sha256").hexdigest()
+    return sums

@@ -3,6 +3,8 @@
 import re
 import unicodedata
 from collections.abc import Sequence
+from contextlib import suppress
+from typing import Any
 
 from modalink.problems import InputError, suggestion
 
@@ -15,6 +17,14 @@ def as_text(cell: object) -> str:
         return "" if cell != cell else str(int(cell)) if cell.is_integer() else str(cell)
     text = "" if cell is None else str(cell).strip()
     return text if text.isascii() else unicodedata.normalize("NFC", text)
+
+
+def as_texts(cells: list[Any]) -> list[str]:
+    """`as_text` of each cell, without a call for each where all are plain already."""
+    with suppress(TypeError):
+        if (joined := "".join(cells)).isascii() and joined.isprintable() and " " not in joined:
+            return cells
+    return [as_text(cell) for cell in cells]
 
 
 def folded(text: str) -> str:

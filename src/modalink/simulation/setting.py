@@ -1,24 +1,13 @@
 """One cell of a simulation grid."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import astuple, dataclass, fields
 from itertools import product
 from typing import Any
 from zlib import crc32
 
-CORRELATIONS = {"exchangeable_low": 0.25, "exchangeable_high": 0.75, "ar1": 0.9}
-FACTORS = ("effect", "n_subjects", "n_modalities", "n_features", "correlation")
 
-TABLE1_GRID: dict[str, list[Any]] = {
-    "effect": ["none", "1", "25%", "50%"],
-    "n_subjects": [25, 100],
-    "n_modalities": [2, 10],
-    "n_features": [5, 100],
-    "correlation": list(CORRELATIONS),
-}
-
-
-@dataclass(frozen=True, order=True)
+@dataclass(frozen=True)
 class Setting:
     """What defines the distribution of a simulated data set."""
 
@@ -27,13 +16,25 @@ class Setting:
     n_modalities: int
     n_features: int
     correlation: str
+    covariate: str = "binary"
+    affected: str = "all"  # or "first", for an effect in the first modality alone
+
+    @property
+    def width(self) -> int:
+        return self.n_modalities * self.n_features
 
     @property
     def identity(self) -> int:
         """A number for seeding, the same in whichever grid or batch the setting appears."""
-        return crc32(" ".join(str(getattr(self, name)) for name in FACTORS).encode())
+        chosen = [v for v, f in zip(astuple(self), fields(self), strict=True) if v != f.default]
+        return crc32(" ".join(map(str, chosen)).encode())
+
+
+FACTORS = [field.name for field in fields(Setting)]
 
 
 def expand(grid: Mapping[str, Sequence[Any]]) -> list[Setting]:
-    """Every combination of the levels in `grid`."""
-    return [Setting(**dict(zip(grid, levels, strict=True))) for levels in product(*grid.values())]
+    """Every combination of the factors' levels in `grid`."""
+    levels = {factor: grid[factor] for factor in FACTORS if factor in grid}
+    levels["effect"] = [str(effect) for effect in levels["effect"]]
+    return [Setting(**dict(zip(levels, cell, strict=True))) for cell in product(*levels.values())]

@@ -6,19 +6,19 @@ from functools import cached_property
 
 import numpy as np
 
-from modalink.arrays import Integers
+from modalink.arrays import Floats, Integers
 from modalink.distance.modality import Modality
 from modalink.inference.battery import Battery, battery_bytes
+from modalink.inference.model import Model
 from modalink.inference.orders import Orders, choose_orders
-from modalink.inference.pvalues import p_values
+from modalink.inference.pvalues import Outcome, chosen_components, p_values, require_variance
 from modalink.inference.settings import Settings
 from modalink.memory import require_memory
 from modalink.problems import Problems
 from modalink.study.covariates import Covariates
 from modalink.study.design import Design, build_design
-from modalink.study.ids import Exclusion, match_ids, unmatched
+from modalink.study.ids import NOT_LISTED, Exclusion, match_ids, unmatched
 from modalink.study.question import Question
-from modalink.study.result import SimmrResult
 
 
 @dataclass(frozen=True)
@@ -36,6 +36,7 @@ class Analysis:
 
     ids: list[str]
     modalities: dict[str, Modality]
+    uncorrected: dict[str, Modality]
     weights: list[float]
     design: Design
     settings: Settings
@@ -61,6 +62,7 @@ class Analysis:
         return cls(
             [covariates.ids[row] for row in rows],
             {name: modality.corrected(settings.correction) for name, modality in selected.items()},
+            selected,
             [source.weight for source in sources.values()],
             design,
             settings,
@@ -79,14 +81,28 @@ class Analysis:
         design, settings = self.battery.shuffler.design[0], self.settings
         return choose_orders(design, self.design.exchange, settings.permutations, settings.seed)
 
-    def result(self) -> SimmrResult:
-        return SimmrResult(
-            outcomes=tuple(p_values(self.battery, list(self.modalities), self.orders)),
-            inference=self.settings.inference,
-            subjects=tuple(self.ids),
-            constants={name: modality.constant for name, modality in self.modalities.items()},
-            excluded=tuple(self.exclusions),
-            design=self.design,
+    @cached_property
+    def components(self) -> list[Floats]:
+        require_variance(self.battery, list(self.modalities))
+        return chosen_components(self.battery, self.settings.pcs)
+
+    @property
+    def pcs(self) -> list[int]:
+        return [vectors.shape[2] for vectors in self.components]
+
+    def outcomes(self) -> list[Outcome]:
+        return p_values(self.battery, list(self.modalities), self.orders, self.components)
+
+    def battery_on(self, samples: Integers, tested: Floats | None = None) -> Battery:
+        """For samples (sets, n) of the subjects, alike in their families and strata."""
+        design = self.design
+        tested = design.tested if tested is None else tested
+        return Battery(
+            [modality.kernel(samples) for modality in self.modalities.values()],
+            self.weights,
+            Model.from_columns(design.nuisance[samples], tested[samples]),
+            design.exchange_among(samples[0]),
+            self.settings,
         )
 
 
@@ -101,9 +117,8 @@ def join(
             exclusions += unmatched(ids, theirs, found, scope)
             spare = np.ones(len(theirs), dtype=bool)
             spare[found[found >= 0]] = False
-            reason = "not in the subjects table"
             exclusions += [
-                Exclusion(theirs[i], scope, reason) for i in np.flatnonzero(spare).tolist()
+                Exclusion(theirs[i], scope, NOT_LISTED) for i in np.flatnonzero(spare).tolist()
             ]
     problems.raise_any()
     return positions, exclusions

@@ -10,7 +10,7 @@ import pandas as pd
 
 from modalink.arrays import Floats, Integers, Mask
 from modalink.problems import InputError, Problems, listing
-from modalink.readers.labels import as_text, find_column, folded
+from modalink.readers.labels import as_text, as_texts, find_column, folded
 from modalink.readers.numbers import NumberStyle
 
 FEWEST_CONTINUOUS_VALUES = 8
@@ -38,13 +38,14 @@ class Column:
     cells: Any
     numbers: Floats
     missing: Mask
+    is_category: bool  # pandas declares it so
 
     @property
     def is_text(self) -> Mask:
         return np.isnan(self.numbers) & ~self.missing
 
     def texts(self, rows: Integers) -> list[str]:
-        return [as_text(cell) for cell in self.cells[rows].tolist()]
+        return as_texts(self.cells[rows].tolist())
 
 
 @dataclass(frozen=True)
@@ -55,7 +56,7 @@ class Covariates:
     categorical: Sequence[str] = ()
     continuous: Sequence[str] = ()
     style: NumberStyle = field(default_factory=NumberStyle)
-    _columns: dict[int, Column] = field(default_factory=dict, repr=False)
+    _columns: dict[int, Column] = field(default_factory=dict, init=False, repr=False)
 
     @cached_property
     def ids(self) -> list[str]:
@@ -63,7 +64,7 @@ class Covariates:
 
     @cached_property
     def header(self) -> list[str]:
-        return [as_text(name) for name in self.frame.columns.tolist()]
+        return index_ids(self.frame.columns)
 
     @cached_property
     def declared(self) -> dict[str, bool]:
@@ -93,7 +94,9 @@ class Covariates:
                 distinct[:] = [str(c) if isinstance(c, bool | np.bool_) else c for c in distinct]
                 numbers, is_text = (part[codes] for part in self.style.parse(distinct))
             missing = np.isnan(numbers) & ~is_text
-            self._columns[position] = Column(self.header[position], cells, numbers, missing)
+            self._columns[position] = Column(
+                self.header[position], cells, numbers, missing, series.dtype.name == "category"
+            )
         return self._columns[position]
 
     def variable(self, name: str, rows: Integers) -> Variable:
@@ -101,10 +104,7 @@ class Covariates:
         column = self.column(name)
         numbers, is_text = column.numbers[rows], column.is_text[rows]
         categorical = self.declared.get(column.name)
-        if (
-            categorical is None
-            and self.frame.dtypes.iloc[self.header.index(column.name)] == "category"
-        ):
+        if categorical is None and column.is_category:
             categorical = True
         if is_text.any():
             if categorical or (categorical is None and is_text.all()):
@@ -149,7 +149,7 @@ def index_ids(index: pd.Index) -> list[str]:
     """The labels of a pandas index as IDs."""
     if isinstance(index, pd.MultiIndex):
         return ["_".join(map(as_text, parts)) for parts in index.tolist()]
-    return [as_text(label) for label in index.tolist()]
+    return as_texts(index.to_numpy().tolist() if index.dtype.kind == "O" else index.tolist())
 
 
 def _could_be_codes(distinct: Floats, subjects: int) -> bool:

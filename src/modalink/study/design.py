@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from modalink.arrays import Floats, Integers
+from modalink.arrays import TINY, Floats, Integers
 from modalink.inference.enumeration import count_orders, row_labels
 from modalink.inference.exchange import Exchange
 from modalink.inference.model import Model
@@ -37,6 +37,17 @@ class Design:
         """The tested variable, if the test is of a single one."""
         factors = {factor for term in self.question.tested for factor in term}
         return self.variables[factors.pop()] if len(factors) == 1 else None
+
+    @property
+    def labels(self) -> Integers:
+        """Equal for subjects whom the tested columns cannot tell apart."""
+        return row_labels((self.tested / (np.abs(self.tested).max(axis=0) + TINY)).T)
+
+    def exchange_among(self, sample: Integers) -> Exchange:
+        strata, family = (
+            None if codes is None else codes[sample] for codes in (self.strata, self.family)
+        )
+        return Exchange.of(len(sample), strata=strata, family=family)
 
     def coding(self) -> list[dict[str, str]]:
         """How each term entered the model."""
@@ -135,8 +146,7 @@ def _require_testable(design: Design, settings: Settings) -> None:
             f"({listing(map(term_name, question.nuisance))}), so nothing is left to test."
         )
     problems = Problems()
-    raw = design.tested / np.maximum(np.abs(design.tested).max(axis=0), 1e-300)
-    orders = count_orders(row_labels(raw.T), design.exchange)
+    orders = count_orders(design.labels, design.exchange)
     if orders < FEWEST_ORDERS:
         remedy = (
             "More subjects are needed."

@@ -1,7 +1,7 @@
 """Joining by subject ID. IDs are text: 007 is not 7."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -12,6 +12,7 @@ from modalink.readers.labels import folded
 
 # Spreadsheets end in such rows, and they must not be analysed as people.
 SUMMARY_ROWS = frozenset({"total", "totals", "grand total", "sum", "mean", "average"})
+NOT_LISTED = "not among the included subjects"
 
 
 class Exclusion(NamedTuple):
@@ -38,10 +39,12 @@ def loose_id(name: str) -> str:
 
 def match_ids(wanted: Sequence[str], offered: Sequence[str]) -> Integers:
     """For each wanted ID its position among the unique `offered` ones, or -1."""
+    if wanted and wanted == offered:
+        return np.arange(len(wanted))
     places = {name: index for index, name in enumerate(offered)}
     found = np.array([places.pop(name, -1) for name in wanted], dtype=np.intp)
-    unmatched = np.flatnonzero(found < 0)
-    if len(unmatched) and places:
+    unmatched = np.flatnonzero(found < 0).tolist()
+    if unmatched and places:
         loose = {loose_id(name): index for name, index in places.items()}
         spellings = Counter(loose_id(name) for name in [*places, *(wanted[i] for i in unmatched)])
         for position in unmatched:
@@ -71,3 +74,10 @@ def unmatched(
         hint = f" ('{similar}' is another ID)" if similar else ""
         exclusions.append(Exclusion(name, scope, f"no data in this modality{hint}"))
     return exclusions
+
+
+def merged(exclusions: Iterable[Exclusion]) -> list[Exclusion]:
+    """Sorted and without repeats, nor the data of those whom the subjects table left out."""
+    rows = set(exclusions)
+    filtered = {loose_id(row.subject) for row in rows if row.scope == "subjects"}
+    return sorted(r for r in rows if r.reason != NOT_LISTED or loose_id(r.subject) not in filtered)

@@ -1,0 +1,5 @@
+"""python -m modalink"""
+
+from modalink.cli import main
+
+raise SystemExit(main())

@@ -1,0 +1,74 @@
+"""Correlation matrices from what pipelines store. A parcel without signal is a row of NaN."""
+
+import numpy as np
+
+from modalink.arrays import Floats, Mask
+from modalink.problems import InputError
+
+_ROUNDING = 2e-3  # matrices are often saved with three decimals, or as float16
+
+
+def checked_series(values: Floats, rows: str) -> Floats:
+    """A series as time × regions, without time points that were censored as a whole."""
+    if values.shape[0] == values.shape[1] and np.allclose(values, values.T, equal_nan=True):
+        raise InputError("this is a symmetric matrix, not a time series. Check `content`.")
+    series = values if rows == "time" else values.T
+    return series[np.isfinite(series).any(axis=1)]
+
+
+def silent_in_series(series: Floats) -> Mask:
+    return ~np.isfinite(series).all(axis=0) | (series == series[0]).all(axis=0)
+
+
+def pearson(series: Floats) -> Floats:
+    centred = series - series.mean(axis=0, dtype=np.float64)
+    centred /= np.linalg.norm(centred, axis=0)
+    return centred.T @ centred
+
+
+def checked_correlation(matrix: Floats, content: str, diagonal: str) -> Floats:
+    """A stored matrix as correlations, if it is what `content` says."""
+    if matrix.shape[0] != matrix.shape[1]:
+        raise InputError(
+            f"the matrix is {matrix.shape[0]} × {matrix.shape[1]}, not square. The file may be "
+            "cut short; if it is a time series, set `content: timeseries`."
+        )
+    own = matrix.diagonal()[np.isfinite(matrix.diagonal())]
+    matrix = mirrored(np.where(np.eye(len(matrix), dtype=bool), 0, matrix))
+    largest = np.abs(matrix[np.isfinite(matrix)]).max()
+    if not np.allclose(matrix, matrix.T, rtol=0, atol=_ROUNDING, equal_nan=True):
+        raise InputError("the matrix is not symmetric, so it does not hold correlations.")
+    used = own[own != 0]
+    has_ones = len(used) > 0 and np.abs(used - 1).max() <= _ROUNDING
+    if content == "fisher_z":
+        if has_ones and largest <= 1:
+            raise InputError(
+                "the diagonal is 1 and no value exceeds it, as in a correlation matrix and not "
+                "in Fisher's z. Set `content: correlation`."
+            )
+        matrix = np.tanh(matrix)
+    elif largest > 1 + _ROUNDING or (len(used) and not has_ones):
+        raise InputError(
+            f"this is not a correlation matrix: values reach "
+            f"{np.abs(used).max(initial=largest):.3g} and the diagonal should be 1. If it holds "
+            "Fisher's z, set `content: fisher_z`."
+        )
+    elif not has_ones and diagonal != "zero":
+        raise InputError(
+            "the diagonal is zero or blank, so this is not a correlation matrix. Set `diagonal: "
+            "zero` if the other values are correlations, or `content: fisher_z`."
+        )
+    matrix = (matrix + matrix.T) / 2
+    silent = ~np.nan_to_num(matrix).any(axis=1)
+    matrix[silent] = matrix[:, silent] = 0
+    silent |= ~np.isfinite(matrix).all(axis=1)
+    np.fill_diagonal(matrix, np.where(silent, np.nan, 1))
+    return matrix
+
+
+def mirrored(matrix: Floats) -> Floats:
+    """The whole matrix, if only one triangle was stored."""
+    for half, other in [(matrix, matrix.T), (matrix.T, matrix)]:
+        if not np.nan_to_num(np.tril(half, -1)).any():
+            return np.where(np.tri(len(matrix), k=-1, dtype=bool), other, half)
+    return matrix

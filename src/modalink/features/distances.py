@@ -1,0 +1,42 @@
+"""Distances that the user has computed."""
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from modalink.distance.validation import checked_distances
+from modalink.features.featureset import FeatureSet
+from modalink.features.matching import match_rows
+from modalink.problems import InputError, listing, located
+from modalink.readers.labels import folded
+from modalink.readers.table import read_table
+from modalink.study.ids import require_unique
+
+
+def load(files: Sequence[str], roster: Mapping[str, str], spec: Mapping[str, Any]) -> FeatureSet:
+    table = read_table(Path(files[0]), spec)
+    with located(table.path):
+        ids, header = table.texts(0), table.header[1:]
+        require_unique(ids)
+        require_unique(header)
+        if set(ids) != set(header):
+            header = _respelt(header, ids)
+        if strays := sorted(set(ids) ^ set(header)):
+            raise InputError(
+                f"this is not a distance table, which has the same IDs in its first column and "
+                f"its header: {listing(strays)} are in only one. For features, use `kind: table`."
+            )
+        positions, left_out = match_rows(ids, roster)
+        rows = np.array(list(positions.values()))
+        column_of = {name: column for column, name in enumerate(header, start=1)}
+        matrix = table.numbers(rows, [column_of[ids[row]] for row in rows])
+        matrix = checked_distances(matrix, list(positions))
+    return FeatureSet(list(positions), matrix, "precomputed", {}, [], left_out)
+
+
+def _respelt(header: list[str], ids: list[str]) -> list[str]:
+    """The header with each name as the first column has it, where they differ only in case."""
+    spelling = {folded(name): name for name in ids}
+    return [spelling.get(folded(name), name) for name in header]

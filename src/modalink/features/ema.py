@@ -1,0 +1,61 @@
+"""One item of a diary (ecological momentary assessment) as an average week of prompts."""
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from modalink.features.featureset import FeatureSet
+from modalink.features.matching import match_rows
+from modalink.features.week import filled_week, mean_by
+from modalink.problems import InputError, listing, located
+from modalink.readers.prompts import find_slots
+from modalink.readers.table import read_table
+from modalink.study.rows import id_columns, included_rows, row_ids
+
+
+def load(files: Sequence[str], roster: Mapping[str, str], spec: Mapping[str, Any]) -> FeatureSet:
+    table = read_table(Path(files[0]), spec, spec["items"])
+    with located(table.path):
+        ids = row_ids(table, id_columns(table, spec))
+        rows, skipped = included_rows(table, ids, None, "")
+        present = sorted({ids[row] for row in rows})
+        positions, left_out = match_rows(present, roster)
+        left_out += [(row.subject, row.reason) for row in skipped]
+        number = {present[position]: index for index, position in enumerate(positions.values())}
+        rows = rows[[ids[row] in number for row in rows]]
+        answers = table.numbers(rows, [table.column(spec["items"][0])])[:, 0]
+        rows, answers = rows[~np.isnan(answers)], answers[~np.isnan(answers)]
+        if not len(rows):
+            raise InputError(f"'{spec['items'][0]}' has no answers.")
+        subjects = np.array([number[ids[row]] for row in rows])
+        slots = find_slots(table, rows, subjects, spec)
+
+    # Answers to one prompt are averaged first, so that each week counts once.
+    keys = np.column_stack([subjects, slots.day, slots.weekday * len(slots.labels) + slots.prompt])
+    prompts, group, repeats = np.unique(keys, axis=0, return_inverse=True, return_counts=True)
+    width, names = 7 * len(slots.labels), list(positions)
+    places = prompts[:, 0] * width + prompts[:, 2]
+    weeks = mean_by(places, mean_by(group, answers, len(prompts)), len(names) * width)
+
+    kept, filled = {}, []
+    for name, week in zip(names, weeks.reshape(-1, width), strict=True):
+        gaps = int(np.isnan(week).sum())
+        if gaps > spec["max_missing"] * width:
+            left_out.append((name, f"{gaps} of the week's {width} prompts never answered"))
+        else:
+            kept[name] = filled_week(week)
+            filled += [f"{name} ({gaps})"] * bool(gaps)
+    if not kept:
+        raise InputError(
+            f"no subject answered all {width} prompts of the week ({listing(slots.labels)} each "
+            "day). Check `prompt`, or raise `max_missing`."
+        )
+    notes = [f"{len(slots.labels)} prompts a day. {slots.note}".strip()]
+    if repeated := sorted({names[subject] for subject in prompts[repeats > 1, 0]}):
+        notes.append(f"Repeated answers to one prompt averaged, for {listing(repeated, 30)}.")
+    if filled:
+        notes.append(f"Prompts filled with the subject's own mean: {listing(filled, 30)}.")
+    values = np.array(list(kept.values()))
+    return FeatureSet(list(kept), values, spec["distance"], {"week": slots.labels}, notes, left_out)

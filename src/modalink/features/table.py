@@ -1,0 +1,62 @@
+"""Tables with one row for each subject."""
+
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from modalink.features.columns import choose, finish_table
+from modalink.features.featureset import FeatureSet
+from modalink.features.matching import match_rows
+from modalink.problems import InputError, Problems, listing
+from modalink.readers.labels import name_key
+from modalink.readers.table import read_table
+from modalink.study.rows import as_covariates, id_columns, included_rows, is_unnamed, row_ids
+
+
+def load(files: Sequence[str], roster: Mapping[str, str], spec: Mapping[str, Any]) -> FeatureSet:
+    """The tables side by side, on the subjects whom all of them hold."""
+    problems, parts, left_out = Problems(), [], []
+    for path in map(Path, files):
+        with problems.collect():
+            table = read_table(path, spec, spec.get("id", ()))
+            with problems.collect(path):
+                keys = id_columns(table, spec)
+                ids = row_ids(table, keys)
+                condition = (
+                    (spec["include"], as_covariates(table, ids)) if "include" in spec else None
+                )
+                rows, skipped = included_rows(table, ids, condition, "")
+                positions, absent = match_rows([ids[row] for row in rows], roster)
+                left_out += absent + [(e.subject, e.reason) for e in skipped if not e.subject]
+                columns = [
+                    i for i, c in enumerate(table.header) if i not in keys and not is_unnamed(c)
+                ]
+                parts.append((table, {s: rows[p] for s, p in positions.items()}, columns))
+    problems.raise_any()
+
+    subjects = [name for name in roster if all(name in where for _, where, _ in parts)]
+    if not subjects:
+        raise InputError(f"no subject is in all of {listing(files)}, which are joined by ID.")
+    places = [(index, column) for index, part in enumerate(parts) for column in part[2]]
+    names = [parts[index][0].header[column] for index, column in places]
+    chosen, notes = choose(names, spec.get("columns"), spec["exclude"])
+    uses = Counter(name_key(names[position]) for position in chosen)
+
+    blocks, labels = [], []
+    for index, (table, where, _) in enumerate(parts):
+        columns = [places[position][1] for position in chosen if places[position][0] == index]
+        own = [table.header[column] for column in columns]
+        with problems.collect(table.path):
+            if repeated := [name for name, count in Counter(own).items() if count > 1]:
+                raise InputError(f"several columns are called {listing(repeated)}. Rename them.")
+            rows = np.array([where[name] for name in subjects])
+            if columns:
+                blocks.append(table.numbers(rows, columns, ", or the column under `exclude`"))
+        labels += [f"{table.path.stem}:{n}" if uses[name_key(n)] > 1 else n for n in own]
+    problems.raise_any()
+    layout = {"names": labels}
+    features = FeatureSet(subjects, np.hstack(blocks), spec["distance"], layout, notes, left_out)
+    return finish_table(features, spec)

@@ -1,0 +1,28 @@
+"""What passes between the workflow's stages: an array (.npy) beside plain metadata (.json)."""
+
+import json
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from modalink.arrays import Floats
+
+
+def save_array(path: str | Path, values: Floats, metadata: Any) -> None:
+    np.save(path, values, allow_pickle=False)
+    save_json(Path(path).with_suffix(".json"), metadata)
+
+
+def load_array(path: str | Path) -> tuple[Floats, Any]:
+    """The array, memory-mapped, and its metadata."""
+    values = np.asarray(np.load(path, mmap_mode="r", allow_pickle=False))
+    return values, load_json(Path(path).with_suffix(".json"))
+
+
+def save_json(path: str | Path, content: Any) -> None:
+    Path(path).write_text(json.dumps(content), encoding="utf-8")
+
+
+def load_json(path: str | Path) -> Any:
+    return json.loads(Path(path).read_text(encoding="utf-8"))

@@ -1,0 +1,98 @@
+"""Finding every problem of a study before any long work starts."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from modalink.features.featureset import FeatureSet
+from modalink.features.kinds import kind_of
+from modalink.inference.settings import Settings
+from modalink.problems import InputError, Problems, listing
+from modalink.readers.labels import name_key
+from modalink.study.analysis import join, shared_rows
+from modalink.study.design import Design, build_design
+from modalink.study.file import Study
+from modalink.study.ids import Exclusion, merged
+from modalink.study.plan import ModalityPlan, Plan, make_plan
+from modalink.study.question import Question
+
+
+@dataclass(frozen=True)
+class Findings:
+    """A study that can run: who would be analysed, and who would not."""
+
+    plan: Plan
+    ids: dict[str, list[str]]  # of each modality
+    notes: dict[str, list[str]]
+    designs: dict[str, Design]
+    exclusions: list[Exclusion]
+
+
+def check_study(study: Study) -> Findings:
+    """Tables are read whole. Of files that hold one subject, only the headers are."""
+    problems = Problems()
+    plan = make_plan(study, problems)
+    exclusions = list(plan.subjects.exclusions)
+    ids: dict[str, list[str]] = {}
+    tables: dict[str, FeatureSet] = {}
+    for name, modality in plan.modalities.items():
+        exclusions += modality.exclusions
+        with problems.collect(scope := f"modality {name}"):
+            if modality.spec["per_subject"]:
+                _check_files(modality)
+                ids[name] = list(modality.inputs)
+            else:
+                table = kind_of(modality.spec).load(modality.files, modality.roster, modality.spec)
+                tables[name], ids[name] = table, table.ids
+                exclusions += table.exclusions(scope)
+
+    designs = {}
+    covariates, settings = plan.subjects.covariates, Settings(**study.settings)
+    for name, test in study.spec["tests"].items():
+        with problems.collect(scope := f"test {name}"):
+            question = Question.parse(covariates, **plan.question(name))
+            # A faulty modality is left out, so that the design's own faults show as well.
+            offered = {each: ids[each] for each in test["modalities"] if ids.get(each)}
+            positions, _ = join(offered or {"": covariates.ids}, covariates.ids)
+            rows, incomplete = question.complete(covariates, shared_rows(positions), scope)
+            exclusions += incomplete
+            designs[name] = build_design(question, covariates, rows, settings)
+            _check_test(
+                study, designs[name], {each: tables.get(each) for each in test["modalities"]}
+            )
+    problems.raise_any()
+    notes = {name: table.notes for name, table in tables.items()}
+    return Findings(plan, ids, notes, designs, merged(exclusions))
+
+
+def _check_files(modality: ModalityPlan) -> None:
+    paths = [Path(file) for each in modality.inputs.values() for file in each["files"]]
+    if empty := [path for path in paths if not (path.is_file() and path.stat().st_size)]:
+        raise InputError(
+            f"{listing(empty)}: empty, a folder, or a link to nothing. Restore the file, or "
+            "remove it to leave the subject out."
+        )
+    if not paths:
+        raise InputError("no subject has a file for every path.")
+
+
+def _check_test(study: Study, design: Design, tables: dict[str, FeatureSet | None]) -> None:
+    problems = Problems()
+    tested = {name_key(factor.text) for term in design.question.tested for factor in term}
+    for name, table in tables.items():
+        columns = table.layout.get("names", ()) if table else ()
+        if circular := [column for column in columns if name_key(column) in tested]:
+            problems.add(
+                f"'{circular[0]}' is both tested and a feature of modality {name}. "
+                "List it under that modality's `exclude`."
+            )
+    if all(table and table.is_euclidean for table in tables.values()):
+        width = sum(table.values.shape[1] for table in tables.values() if table)
+        if (most := max(study.spec.get("pcs") or [0])) > width:
+            problems.add(f"pcs asks for {most:.0f} components, but there are {width} features.")
+    sizes = study.spec.get("resampling", {}).get("sizes", ())
+    if too_large := [size for size in sizes if size >= design.model.n]:
+        problems.add(
+            f"resampling: sizes must be below the {design.model.n} analysed subjects, "
+            f"not {listing(too_large)}."
+        )
+    problems.raise_any()

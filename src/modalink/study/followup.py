@@ -1,0 +1,173 @@
+"""Answers beyond the p-value: which groups, which modality, where, how large, how many."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from itertools import combinations
+
+import numpy as np
+import pandas as pd
+
+from modalink.arrays import TINY, Floats
+from modalink.distance.kernel import Kernel, pool
+from modalink.features.featureset import FeatureSet
+from modalink.features.layout import feature_names
+from modalink.inference.battery import Battery
+from modalink.inference.effects import Effect, PowerCurve
+from modalink.inference.engine import permute
+from modalink.inference.enumeration import count_orders
+from modalink.inference.featurewise import feature_tests, residual_blocks
+from modalink.inference.multiplicity import holm
+from modalink.inference.orders import choose_orders
+from modalink.inference.pvalues import ALL, chosen_components, p_values, require_variance
+from modalink.problems import InputError
+from modalink.study.analysis import Analysis
+from modalink.study.design import FEWEST_ORDERS
+from modalink.study.ids import match_ids
+
+CONTRAST_COLUMNS = ["level_a", "level_b", "n", "r2", "p", "p_fwer", "note"]
+
+
+def contrasts(analysis: Analysis) -> pd.DataFrame:
+    """Each pair is tested on its own subjects, so that no third group's effect can leak in."""
+    variable = analysis.design.tested_variable
+    if variable is None or not variable.levels:
+        raise InputError("contrasts need a test of one categorical term.")
+    rows = []
+    for a, b in combinations(range(len(variable.levels)), 2):
+        sample = np.flatnonzero(np.isin(variable.values, (a, b)))
+        row = {"level_a": variable.levels[a], "level_b": variable.levels[b], "n": len(sample)}
+        try:
+            rows.append(row | _pair_test(analysis, sample, variable.values == b) | {"note": ""})
+        except InputError as error:
+            rows.append(row | {"note": f"not testable: {error}"})
+    table = pd.DataFrame(rows, columns=CONTRAST_COLUMNS).astype({"p": float, "p_fwer": float})
+    tested = table["p"].notna()
+    table.loc[tested, "p_fwer"] = holm(table["p"][tested].to_numpy())
+    return table
+
+
+def _pair_test(analysis: Analysis, sample: np.ndarray, is_second: np.ndarray) -> dict[str, float]:
+    battery = analysis.battery_on(sample[None], is_second[:, None].astype(np.float64)).as_one()
+    settings = battery.settings = replace(analysis.settings, parametric=False)
+    if battery.model.tested_df[0] == 0 or battery.model.residual_df[0] < 1:
+        raise InputError("the nuisance terms leave nothing to test.")
+    if count_orders(is_second[sample].astype(np.intp), battery.exchange) < FEWEST_ORDERS:
+        raise InputError("too few distinct orders.")
+    require_variance(battery, [ALL])
+    design = battery.shuffler.design[0]
+    orders = choose_orders(design, battery.exchange, settings.permutations, settings.seed)
+    components = chosen_components(battery, analysis.pcs, shrink=True)
+    omnibus = p_values(battery, [ALL], orders, components)[0]
+    return {"r2": omnibus.r2, "p": omnibus.p}
+
+
+def dispersion(analysis: Analysis) -> pd.DataFrame:
+    """Published inference tests each subject's distance from its fitted value, as Anderson (2006)
+    does. Those distances are shorter in small groups, so robust inference tests each subject's
+    own variance, which is unbiased."""
+    battery, model = analysis.battery, analysis.design.model
+    noise = Effect(battery.pooled, model, battery.exchange).noise
+    own = noise.own[0, noise.first == noise.second]
+    outcome = own if analysis.settings.robust else np.sqrt(noise.kernel.diagonal()[0].clip(0))
+    # A subject who is alone in a level of the model has no spread to speak of.
+    alone = np.square(model.full[0]).sum(axis=0) + 1 / model.n > 1 - 1e-9
+    if analysis.settings.robust:
+        outcome = np.where(alone, outcome[~alone].mean(), outcome)
+    statistic, p = _distance_tests(analysis, [Kernel.from_features(outcome[None, :, None])])[0]
+    if not analysis.settings.robust:
+        statistic *= model.residual_df[0] / model.tested_df[0]
+    variable, spreads = analysis.design.tested_variable, ""
+    if variable is not None and variable.levels:
+        means = np.bincount(variable.values.astype(np.intp), own) / variable.counts
+        ratios = np.sqrt(means.clip(0) / (own.mean() + TINY))
+        spreads = "; ".join(f"{k}: {v:.2f}" for k, v in zip(variable.levels, ratios, strict=True))
+    return pd.DataFrame([{"statistic": statistic, "p": p, "relative_spread": spreads}])
+
+
+def contributions(analysis: Analysis) -> pd.DataFrame:
+    battery, names = analysis.battery, list(analysis.modalities)
+    if len(names) < 2:
+        raise InputError("contributions need two or more modalities.")
+    signals = [Effect(kernel, battery.model, battery.exchange).signal for kernel in battery.kernels]
+    shares = np.maximum(signals * battery.factors[:, 0], 0)
+    others = [np.delete(np.arange(len(names)), index) for index in range(len(names))]
+    pools = [
+        pool([battery.kernels[i] for i in kept.tolist()], battery.factors[kept]) for kept in others
+    ]
+    statistic, p = zip(*_distance_tests(analysis, pools), strict=True)
+    share = shares / shares.sum() if shares.any() else shares
+    return pd.DataFrame(
+        {"modality": names, "share": share, "statistic_without": statistic, "p_without": p}
+    )
+
+
+def _distance_tests(analysis: Analysis, kernels: Sequence[Kernel]) -> list[tuple[float, float]]:
+    """SiMMR-D's statistic and p on other kernels; both NaN where no shuffle changes it."""
+    battery: Battery = analysis.battery
+    statistics = [battery.distance_statistic(kernel) for kernel in kernels]
+    nulls = permute(statistics, battery.shuffler, analysis.orders)
+    p = [null.count()[0] / len(analysis.orders) for null in nulls]
+    return [
+        (null.observed(), value) if null.varies[0] else (np.nan, np.nan)
+        for null, value in zip(nulls, p, strict=True)
+    ]
+
+
+def effect_sizes(analysis: Analysis) -> pd.DataFrame:
+    battery = analysis.battery
+    rows = []
+    for name, kernel in [
+        (ALL, battery.pooled),
+        *zip(analysis.modalities, battery.kernels, strict=True),
+    ]:
+        effect = Effect(kernel, battery.model, battery.exchange)
+        rows.append((name, effect.explained / effect.total, *effect.r2_interval()))
+    return pd.DataFrame(rows, columns=["modality", "r2", "r2_corrected", "ci_low", "ci_high"])
+
+
+def power(analysis: Analysis, sizes: Sequence[int], alpha: float) -> pd.DataFrame:
+    if not len(sizes) or min(sizes) < 2 or not 0 < alpha < 1:
+        raise InputError("power needs sizes of 2 or more, and an alpha between 0 and 1.")
+    battery = analysis.battery
+    curve = PowerCurve.from_pilot(Effect(battery.pooled, battery.model, battery.exchange))
+    estimate, low, high = curve.power(np.array(sizes, dtype=np.float64), alpha)
+    needed = dict(zip(["n80", "n80_low", "n80_high"], curve.size_for(0.8, alpha), strict=True))
+    return pd.DataFrame({"n": sizes, "power": estimate, "ci_low": low, "ci_high": high} | needed)
+
+
+def feature_effects(analysis: Analysis, features: Mapping[str, FeatureSet]) -> pd.DataFrame:
+    if not features:
+        raise InputError("feature effects need a modality that is given by its features.")
+    design, settings = analysis.design, analysis.settings
+    sources = [(each.values, match_ids(analysis.ids, each.ids)) for each in features.values()]
+    orders = choose_orders(
+        design.model.tested[0], design.exchange, settings.permutations, settings.seed
+    )
+    statistic, p_fwer = feature_tests(sources, design.model, orders)
+
+    tested, r2, slopes = design.model.tested[0], [], []
+    for block in (b for each, rows in sources for b in residual_blocks(each, rows, design.model)):
+        scores = tested @ block
+        r2.append(np.square(scores).sum(axis=0) / (np.square(block).sum(axis=0) + TINY))
+        slopes.append(scores[0])
+    names = [feature_names(each.layout, each.values.shape[1]) for each in features.values()]
+    return pd.DataFrame(
+        {
+            "modality": np.repeat(list(features), [len(own) for own in names]),
+            "feature": [name for own in names for name in own],
+            "estimate": np.concatenate(slopes) * _per_unit(analysis, tested),
+            "partial_r2": np.concatenate(r2),
+            "statistic": statistic,
+            "p_fwer": p_fwer,
+        }
+    )
+
+
+def _per_unit(analysis: Analysis, tested: Floats) -> float:
+    """What turns a score into a slope, or into the second level's mean less the first's."""
+    design = analysis.design
+    if design.tested.shape[1] > 1:
+        return np.nan
+    variable = design.tested_variable
+    column = design.tested[:, 0] if variable is None else variable.values
+    return float(1 / (tested[0] @ column))

@@ -1,0 +1,29 @@
+"""Dividing work into jobs."""
+
+from collections.abc import Iterable
+from pathlib import Path
+from zlib import crc32
+
+_MOST_BATCHES = 256
+
+
+def subject_batches(subjects: Iterable[str], count: int, per_batch: int) -> dict[str, list[str]]:
+    """A subject's batch follows from its ID, so that a new subject disturbs only one batch."""
+    total = min(_MOST_BATCHES, 2 ** max(0, (count - 1) // per_batch).bit_length())
+    batches: dict[str, list[str]] = {}
+    for subject in subjects:
+        batches.setdefault(f"{crc32(subject.encode()) % total}-of-{total}", []).append(subject)
+    return dict(sorted(batches.items()))
+
+
+def replicate_batches(folder: str, wanted: int, replicates: int) -> list[str]:
+    """The files of a run's batches. One begun on another number of cores keeps its division."""
+    begun = [int(path.stem.partition("-of-")[2]) for path in Path(folder).glob("*-of-*.json")]
+    total = max(begun, default=min(wanted, replicates))
+    return [f"{folder}/{index}-of-{total}.json" for index in range(total)]
+
+
+def batch_replicates(batch: str, replicates: int) -> list[int]:
+    """The range (start, stop) of a batch's replicates."""
+    index, total = map(int, batch.split("-of-"))
+    return [replicates * index // total, replicates * (index + 1) // total]

@@ -1,0 +1,77 @@
+"""The workflow's configuration, its simulation grids, and the studies that it knows."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+from ruamel.yaml import YAML
+
+from modalink.bundle import ROOT
+from modalink.problems import InputError, located
+from modalink.simulation.grids import Runs
+from modalink.study.schema import validated
+
+EXAMPLE = "mice"
+
+
+class Registry:
+    """`is_main` is false in the copies of Snakemake that run single jobs on a cluster."""
+
+    def __init__(self, config: Mapping[str, Any], *, is_main: bool, is_dry: bool) -> None:
+        with located("configuration"):
+            self.config = validated(dict(config), "config")
+        self.is_main, self.is_dry = is_main, is_dry
+        self.simulation = dict(self.config["simulation"])
+        own = self.simulation.pop("grids")
+        papers = YAML(typ="safe").load(ROOT / "resources" / "paper_grids.yaml")
+        if taken := sorted(own.keys() & papers.keys()):
+            raise InputError(f"configuration: the paper has a grid '{taken[0]}'. Rename yours.")
+        self.paper_grids = list(papers)
+        self.grids = (
+            validated({"simulation": {"grids": papers}}, "config")["simulation"]["grids"] | own
+        )
+        self.bundled = {
+            path.stem: path for path in sorted((ROOT / "config" / "studies").glob("*.yaml"))
+        }
+        self._studies: dict[str, Any] = {}
+        self.user_study = self._add_user_study() if "study" in self.config else None
+
+    @cached_property
+    def runs(self) -> Runs:
+        return Runs.of(self.grids)
+
+    @property
+    def study_names(self) -> list[str]:
+        return [self.user_study] if self.user_study else list(self.bundled)
+
+    def study(self, name: str) -> Any:
+        """The StudyJobs of a study. A bundled one reads the data that a rule writes for it."""
+        if name not in self._studies:
+            from modalink.study.file import load_study
+
+            study = load_study(self.bundled[name])
+            spec = study.spec | {"synthetic": name != EXAMPLE}
+            data = Path("results", "data", name).absolute()
+            self._register(replace(study, folder=data, spec=spec), f"the bundled study {name}")
+        return self._studies[name]
+
+    def _add_user_study(self) -> str:
+        from modalink.study.file import load_study
+
+        study = load_study(Path(self.config["study"]))
+        self._register(study, study.path)
+        return study.name
+
+    def _register(self, study: Any, owner: Path | str) -> None:
+        # Imported here, as the simulation needs none of the readers.
+        from modalink.wiring.study import StudyJobs
+        from modalink.wiring.workdir import claim
+
+        jobs = self._studies[study.name] = StudyJobs(study, check=self.is_main)
+        if self.is_main:
+            claim(Path(jobs.folder), owner, write=False)
+            if isinstance(owner, Path):
+                jobs.plan  # noqa: B018 (bad input ends the run here, before it claims anything)
+            claim(Path(jobs.folder), owner, write=not self.is_dry)

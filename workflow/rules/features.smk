@@ -1,0 +1,57 @@
+rule read_subjects:
+    input:
+        study_data,
+    output:
+        multiext("results/{study}/cache/records/{modality}/{batch}", ".npy", ".json"),
+    log:
+        "results/{study}/logs/read_subjects/{modality}/{batch}.log",
+    conda:
+        "../../envs/core.yaml"
+    resources:
+        mem_mb=memory(lambda w: 3 * study(w).raw_bytes(w.modality, w.batch)),
+        runtime=minutes(lambda w: study(w).raw_bytes(w.modality, w.batch) / 1e7),
+    params:
+        task=lambda w: study(w).reading(w.modality, w.batch),
+    script:
+        "../scripts/read_subjects.py"
+
+
+rule extract_features:
+    input:
+        study_data,
+        records=lambda w: study(w).record_files(w.modality),
+    output:
+        multiext("results/{study}/cache/features/{modality}", ".npy", ".json"),
+    log:
+        "results/{study}/logs/extract_features/{modality}.log",
+    conda:
+        "../../envs/core.yaml"
+    threads: lambda w: 8 if study(w).modality(w.modality).spec["kind"] == "connectivity" else 1
+    resources:
+        mem_mb=memory(lambda w: 20 * study(w).raw_bytes(w.modality), input_factor=3),
+        runtime=minutes(lambda w: study(w).n / 20),
+    params:
+        task=lambda w: study(w).extraction(w.modality),
+    script:
+        "../scripts/extract_features.py"
+
+
+rule compute_distances:
+    input:
+        multiext("results/{study}/cache/features/{modality}", ".npy", ".json"),
+        study_data,
+    output:
+        multiext("results/{study}/cache/distances/{modality}", ".npy", ".json"),
+    log:
+        "results/{study}/logs/compute_distances/{modality}.log",
+    conda:
+        "../../envs/core.yaml"
+    threads: lambda w: study(w).threads
+    resources:
+        mem_mb=memory(lambda w: 17 * study(w).n ** 2, input_factor=1),
+        runtime=minutes(lambda w: study(w).n ** 2 / 1e6),
+    params:
+        code=code("compute_distances.py"),
+        name=lambda w: study(w).modality_name(w.modality),
+    script:
+        "../scripts/compute_distances.py"

@@ -1,0 +1,19 @@
+"""Run one batch of the calibration's checks."""
+
+import pandas as pd
+from _job import Job, run
+
+from modalink.calibration.catalogue import catalogue, run_check
+from modalink.reporting.tables import save_tables
+
+
+def main(job: Job) -> None:
+    options, (index, total) = job.params.options, map(int, job.wildcards.batch.split("-of-"))
+    tables = [
+        run_check(check, options["replicates"], options["seed"]).assign(position=position)
+        for position, check in list(enumerate(catalogue(options)))[index::total]
+    ]
+    save_tables(job.output[0], {"calibration": pd.concat(tables)})
+
+
+run(main)

@@ -1,0 +1,17 @@
+"""Draw the figure of calibration.csv."""
+
+from pathlib import Path
+
+import pandas as pd
+from _job import Job, run
+
+from modalink.plotting.calibration import calibration
+from modalink.plotting.style import house_style, save
+
+
+def main(job: Job) -> None:
+    with house_style():
+        save(calibration(pd.read_csv(job.input[0])), Path(job.output[0]).with_suffix(""))
+
+
+run(main)

@@ -1,0 +1,15 @@
+"""Draw a study's figures."""
+
+from pathlib import Path
+
+from _job import Job, run
+
+from modalink.plotting.study import draw_study
+from modalink.reporting.tables import load_tables
+
+
+def main(job: Job) -> None:
+    draw_study(load_tables(job.input), Path(job.output[0]), synthetic=job.params.synthetic)
+
+
+run(main)

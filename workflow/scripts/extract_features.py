@@ -1,0 +1,24 @@
+"""Make one modality's features, from its cohort files or its subjects' records."""
+
+from dataclasses import replace
+
+from _job import Job, arrays, run
+
+from modalink.features.kinds import kind_of
+from modalink.features.records import assemble_records, load_records
+from modalink.problems import located
+from modalink.readers.files import checksums
+
+
+def main(job: Job) -> None:
+    task = job.params.task
+    with located(f"modality {task['name']}"):
+        if task["files"]:
+            features = kind_of(task["spec"]).load(task["files"], task["roster"], task["spec"])
+            features = replace(features, checksums=checksums(task["files"]))
+        else:
+            features = assemble_records(load_records(arrays(job.input.records)), task["spec"])
+    features.save(job.output[0])
+
+
+run(main)

@@ -1,0 +1,39 @@
+"""Run one test with its follow-ups, and describe its subjects."""
+
+import pandas as pd
+from _job import Job, arrays, run
+
+from modalink.problems import located
+from modalink.reporting.tables import labelled, save_tables
+from modalink.study import description
+from modalink.study.result import SimmrResult
+from modalink.study.stages import load_analysis
+
+
+def main(job: Job) -> None:
+    spec = job.params.analysis
+    with located(f"test {spec['name']}"):
+        analysis = load_analysis(spec, arrays(job.input.distances))
+        result = SimmrResult(analysis, analysis.outcomes(), {})
+        tables = {
+            "tests": result.table,
+            "exclusions": result.exclusions,
+            "coding": result.coding,
+            "corrections": pd.DataFrame(result.constants.items(), columns=["modality", "constant"]),
+            "effect_sizes": result.effect_sizes(),
+            "dispersion": result.dispersion(),
+            "demographics": description.demographics(analysis),
+            "ordination": description.ordination(analysis),
+            "null_histograms": description.null_histograms(result),
+            "distance_correlation": description.distance_correlation(analysis),
+        }
+        if (variable := analysis.design.tested_variable) and len(variable.levels) > 2:
+            tables["contrasts"] = result.contrasts()
+        if len(analysis.modalities) > 1:
+            tables["contributions"] = result.contributions()
+        if job.params.power:
+            tables["power"] = result.power(job.params.power)
+    save_tables(job.output[0], labelled(tables, spec["name"]))
+
+
+run(main)

@@ -1,0 +1,19 @@
+"""Draw one figure of the simulation study."""
+
+from pathlib import Path
+
+import pandas as pd
+from _job import Job, run
+
+from modalink.plotting import simulation
+from modalink.plotting.style import house_style, save
+
+
+def main(job: Job) -> None:
+    table = pd.read_csv(job.input[0], dtype={"effect": str})
+    with house_style():
+        figure = getattr(simulation, job.params.figure)(table, **job.params.options)
+        save(figure, Path(job.output[0]).with_suffix(""))
+
+
+run(main)

@@ -1,0 +1,19 @@
+"""Sum the batches into one grid's rejection rates."""
+
+from _job import Job, run
+
+from modalink.bundle import ROOT
+from modalink.reporting.tables import write_csv
+from modalink.simulation.rates import against_published, rejection_rates
+from modalink.store import load_json
+
+
+def main(job: Job) -> None:
+    counts = [row for path in job.input.batches for row in load_json(path)]
+    table = rejection_rates(job.params.grid, counts)
+    if "published" in job.params.keys():  # noqa: SIM118
+        table = against_published(table, ROOT / job.params.published)
+    write_csv(table, job.output[0])
+
+
+run(main)

@@ -1,0 +1,13 @@
+"""Time one test against the number of modalities and subjects."""
+
+from _job import Job, run
+
+from modalink.reporting.tables import write_csv
+from modalink.simulation.timing import running_times
+
+
+def main(job: Job) -> None:
+    write_csv(running_times(job.params.seed), job.output[0])
+
+
+run(main)

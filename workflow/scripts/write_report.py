@@ -1,0 +1,18 @@
+"""Write a study's report.html."""
+
+from pathlib import Path
+
+from _job import Job, run
+
+from modalink.reporting.report import study_report
+from modalink.reporting.tables import load_tables
+from modalink.store import load_json
+
+
+def main(job: Job) -> None:
+    tables, provenance = load_tables(job.input.tables), load_json(job.input.provenance)
+    page = study_report(job.wildcards.study, tables, Path(job.input.figures), provenance)
+    Path(job.output[0]).write_text(page, encoding="utf-8")
+
+
+run(main)
