@@ -1,7 +1,6 @@
 """The modalink command. Heavy imports wait until a subcommand needs them."""
 
 import argparse
-import json
 import subprocess
 import sys
 import time
@@ -82,10 +81,8 @@ def _snakemake(arguments: list[str], **config: Path) -> int:
     arguments = [
         _bundled_profile(a, before) for before, a in zip(["", *arguments], arguments, strict=False)
     ]
-    if config:  # Snakemake reads each value as YAML, and keeps only the last --config
-        values = [
-            f"{k}={json.dumps(str(v.absolute()), ensure_ascii=False)}" for k, v in config.items()
-        ]
+    if config:  # as URIs, since Snakemake reads each value as YAML; it keeps only one --config
+        values = [f"{key}={path.absolute().as_uri()}" for key, path in config.items()]
         at = arguments.index("--config") if "--config" in arguments else len(arguments)
         arguments[at : at + 1] = ["--config", *values]
     defaults = ["--snakefile", str(ROOT / "Snakefile")]

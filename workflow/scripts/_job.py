@@ -12,7 +12,7 @@ Job: TypeAlias = Any  # Snakemake's object, with input, output, params, wildcard
 
 def _prefer_own_library() -> None:
     """An installed copy must not win over the checkout that this workflow belongs to."""
-    source = Path(sys.modules["__main__"].snakemake.scriptdir).parents[1] / "src"
+    source = Path(sys.modules["__main__"].snakemake.scriptdir).resolve().parents[1] / "src"
     if (source / "modalink").is_dir():
         sys.path.insert(0, str(source))
 

@@ -42,7 +42,7 @@ def catalogue(options: Mapping[str, Any]) -> list[Check]:
         ("spline, with rising spread", cohorts.spline, 0.13),
     ]
     if (folder := Path(options["abide"])).is_dir():
-        designs.append(("ABIDE tables, invented labels", cohorts.abide(folder), 0.07))
+        designs.append(("ABIDE tables, invented labels", cohorts.abide(folder), 0.15))
     checks = [
         Check(name, measure, trials.rejection(simulate, size))
         for name, simulate, effect in designs

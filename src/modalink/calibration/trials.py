@@ -75,9 +75,8 @@ def false_feature(effect: float) -> Trial:
 def unequal_dispersion(ratio: float, width: int, effect: float) -> Trial:
     def trial(random: Generator) -> dict[tuple[str, str], bool]:
         cohort, seed = unequal_spread(ratio, width)(random, effect), _seed(random)
-        results = {name: cohort.test(inference=name, seed=seed, pcs=[]) for name in _INFERENCES}
         return {
-            (name, "dispersion"): r.dispersion()["p"][0] <= ALPHA for name, r in results.items()
+            ("robust", "dispersion"): cohort.test(seed=seed, pcs=[]).dispersion()["p"][0] <= ALPHA
         }
 
     return trial

@@ -38,7 +38,7 @@ def checked_correlation(matrix: Floats, content: str, diagonal: str) -> Floats:
     largest = np.abs(matrix[np.isfinite(matrix)]).max()
     if not np.allclose(matrix, matrix.T, rtol=0, atol=_ROUNDING, equal_nan=True):
         raise InputError("the matrix is not symmetric, so it does not hold correlations.")
-    used = own[own != 0]
+    used = own[np.abs(own) > _ROUNDING]
     has_ones = len(used) > 0 and np.abs(used - 1).max() <= _ROUNDING
     if content == "fisher_z":
         if has_ones and largest <= 1:

@@ -13,6 +13,7 @@ from modalink.inference.exchange import Exchange
 from modalink.inference.forms import LARGEST_STORED
 from modalink.inference.model import Model
 from modalink.inference.null import Statistic
+from modalink.inference.orders import Orders, choose_orders
 from modalink.inference.parametric import kernel_machine, multivariate_regression
 from modalink.inference.published import ComponentTrace, DistanceRatio
 from modalink.inference.robust import Studentised
@@ -49,6 +50,11 @@ class Battery:
     def component_kernel(self) -> Kernel:
         """The kernel whose eigenvectors SiMMR-PC tests."""
         return self.residual if self.settings.robust else self.pooled
+
+    def orders(self) -> Orders:
+        """For a single data set."""
+        design, settings = self.shuffler.design[0], self.settings
+        return choose_orders(design, self.exchange, settings.permutations, settings.seed)
 
     def as_one(self) -> "Battery":
         """The pool as the only modality, for when no single modality is tested."""

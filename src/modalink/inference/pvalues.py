@@ -11,7 +11,7 @@ from modalink.inference.battery import Battery, pc_name
 from modalink.inference.engine import permute
 from modalink.inference.multiplicity import holm, smallest_p_count, step_down
 from modalink.inference.null import Null
-from modalink.inference.orders import ListedOrders, Orders
+from modalink.inference.orders import ListedOrders
 from modalink.inference.settings import DEFAULT_PCS
 from modalink.inference.tail import FEW_SHUFFLES, tail_probability
 from modalink.problems import InputError, Problems
@@ -34,12 +34,11 @@ class Outcome:
     null: Floats | None = field(default=None, repr=False)
 
 
-def p_values(
-    battery: Battery, names: Sequence[str], orders: Orders, components: Sequence[Floats]
-) -> list[Outcome]:
+def p_values(battery: Battery, names: Sequence[str], components: Sequence[Floats]) -> list[Outcome]:
     """The omnibus, SiMMR-D, each SiMMR-PC, each modality's MDMR, MC-MDMR, KMR and MMR."""
     pooled, *others = battery.distance_statistics()
     statistics = [pooled, *map(battery.component_statistic, components), *others]
+    orders = battery.orders()
     nulls = permute(statistics, battery.shuffler, orders)
     methods = ["SiMMR-D", *(pc_name(vectors.shape[2]) for vectors in components)]
     joint = dict(zip(methods, nulls, strict=False))

@@ -63,7 +63,7 @@ class NumberStyle:
             if plain is not None:
                 values[span] = plain
                 continue
-            known = {cell: self._value(cell, mark) for cell in set(flat[span])}
+            known = {cell: self._value(cell, mark) for cell in dict.fromkeys(flat[span])}
             parsed = [known[cell] for cell in flat[span]]
             is_text[span] = [value is None for value in parsed]
             values[span] = parsed

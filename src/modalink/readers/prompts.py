@@ -69,7 +69,7 @@ def find_slots(
         return Slots(seconds // DAY, weekday(seconds), prompt, labels)
     days = table.numbers(rows, [table.column(name)])[:, 0].astype(np.intp)
     if not column_for("timestamp"):
-        note = "Days have only numbers, so weeks start on each subject's day 1."
+        note = "Days have only numbers, so each week starts on day 1."
         return Slots(days, (days - 1) % 7, prompt, labels, note)
     # A numbered day falls on the date of its first prompt.
     _, group = np.unique(subjects * (np.ptp(days) + 1) + days, return_inverse=True)

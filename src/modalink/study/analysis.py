@@ -10,7 +10,6 @@ from modalink.arrays import Floats, Integers
 from modalink.distance.modality import Modality
 from modalink.inference.battery import Battery, battery_bytes
 from modalink.inference.model import Model
-from modalink.inference.orders import Orders, choose_orders
 from modalink.inference.pvalues import Outcome, chosen_components, p_values, require_variance
 from modalink.inference.settings import Settings
 from modalink.memory import require_memory
@@ -77,11 +76,6 @@ class Analysis:
         )
 
     @cached_property
-    def orders(self) -> Orders:
-        design, settings = self.battery.shuffler.design[0], self.settings
-        return choose_orders(design, self.design.exchange, settings.permutations, settings.seed)
-
-    @cached_property
     def components(self) -> list[Floats]:
         require_variance(self.battery, list(self.modalities))
         return chosen_components(self.battery, self.settings.pcs)
@@ -91,7 +85,7 @@ class Analysis:
         return [vectors.shape[2] for vectors in self.components]
 
     def outcomes(self) -> list[Outcome]:
-        return p_values(self.battery, list(self.modalities), self.orders, self.components)
+        return p_values(self.battery, list(self.modalities), self.components)
 
     def battery_on(self, samples: Integers, tested: Floats | None = None) -> Battery:
         """For samples (sets, n) of the subjects, alike in their families and strata."""

@@ -48,40 +48,45 @@ def contrasts(analysis: Analysis) -> pd.DataFrame:
 
 def _pair_test(analysis: Analysis, sample: np.ndarray, is_second: np.ndarray) -> dict[str, float]:
     battery = analysis.battery_on(sample[None], is_second[:, None].astype(np.float64)).as_one()
-    settings = battery.settings = replace(analysis.settings, parametric=False)
+    battery.settings = replace(analysis.settings, parametric=False)
     if battery.model.tested_df[0] == 0 or battery.model.residual_df[0] < 1:
         raise InputError("the nuisance terms leave nothing to test.")
     if count_orders(is_second[sample].astype(np.intp), battery.exchange) < FEWEST_ORDERS:
         raise InputError("too few distinct orders.")
     require_variance(battery, [ALL])
-    design = battery.shuffler.design[0]
-    orders = choose_orders(design, battery.exchange, settings.permutations, settings.seed)
     components = chosen_components(battery, analysis.pcs, shrink=True)
-    omnibus = p_values(battery, [ALL], orders, components)[0]
+    omnibus = p_values(battery, [ALL], components)[0]
     return {"r2": omnibus.r2, "p": omnibus.p}
 
 
 def dispersion(analysis: Analysis) -> pd.DataFrame:
-    """Published inference tests each subject's distance from its fitted value, as Anderson (2006)
-    does. Those distances are shorter in small groups, so robust inference tests each subject's
-    own variance, which is unbiased."""
-    battery, model = analysis.battery, analysis.design.model
-    noise = Effect(battery.pooled, model, battery.exchange).noise
+    """The robust test, under either inference, with each subject's own variance as the outcome.
+
+    Anderson's (2006) F uses distances from the fitted values instead. Those are shorter in small
+    groups, so it is given for comparison with other software, and yields no p.
+    """
+    model, exchange = analysis.design.model, analysis.design.exchange
+    noise = Effect(analysis.battery.pooled, model, exchange).noise
     own = noise.own[0, noise.first == noise.second]
-    outcome = own if analysis.settings.robust else np.sqrt(noise.kernel.diagonal()[0].clip(0))
     # A subject who is alone in a level of the model has no spread to speak of.
     alone = np.square(model.full[0]).sum(axis=0) + 1 / model.n > 1 - 1e-9
-    if analysis.settings.robust:
-        outcome = np.where(alone, outcome[~alone].mean(), outcome)
-    statistic, p = _distance_tests(analysis, [Kernel.from_features(outcome[None, :, None])])[0]
-    if not analysis.settings.robust:
-        statistic *= model.residual_df[0] / model.tested_df[0]
+    own[alone] = own[~alone].mean()
+    variances = Kernel.from_features(np.round(own / (np.abs(own).max() + TINY), 11)[None, :, None])
+    settings = replace(analysis.settings, inference="robust", pc_statistic="pillai")
+    statistic, p = _distance_tests(
+        Battery([variances], [1], model, exchange, settings), [variances]
+    )[0]
+
+    lengths = Kernel.from_features(np.sqrt(noise.kernel.diagonal().clip(0))[:, :, None])
+    between = lengths.explained(model.tested)[0] / model.tested_df[0]
+    within = (lengths.trace - lengths.explained(model.full))[0] / model.residual_df[0]
     variable, spreads = analysis.design.tested_variable, ""
     if variable is not None and variable.levels:
         means = np.bincount(variable.values.astype(np.intp), own) / variable.counts
         ratios = np.sqrt(means.clip(0) / (own.mean() + TINY))
         spreads = "; ".join(f"{k}: {v:.2f}" for k, v in zip(variable.levels, ratios, strict=True))
-    return pd.DataFrame([{"statistic": statistic, "p": p, "relative_spread": spreads}])
+    row = {"statistic": statistic, "p": p, "anderson_f": between / (within + TINY)}
+    return pd.DataFrame([row | {"relative_spread": spreads}])
 
 
 def contributions(analysis: Analysis) -> pd.DataFrame:
@@ -94,19 +99,19 @@ def contributions(analysis: Analysis) -> pd.DataFrame:
     pools = [
         pool([battery.kernels[i] for i in kept.tolist()], battery.factors[kept]) for kept in others
     ]
-    statistic, p = zip(*_distance_tests(analysis, pools), strict=True)
+    statistic, p = zip(*_distance_tests(battery, pools), strict=True)
     share = shares / shares.sum() if shares.any() else shares
     return pd.DataFrame(
         {"modality": names, "share": share, "statistic_without": statistic, "p_without": p}
     )
 
 
-def _distance_tests(analysis: Analysis, kernels: Sequence[Kernel]) -> list[tuple[float, float]]:
+def _distance_tests(battery: Battery, kernels: Sequence[Kernel]) -> list[tuple[float, float]]:
     """SiMMR-D's statistic and p on other kernels; both NaN where no shuffle changes it."""
-    battery: Battery = analysis.battery
+    orders = battery.orders()
     statistics = [battery.distance_statistic(kernel) for kernel in kernels]
-    nulls = permute(statistics, battery.shuffler, analysis.orders)
-    p = [null.count()[0] / len(analysis.orders) for null in nulls]
+    nulls = permute(statistics, battery.shuffler, orders)
+    p = [null.count()[0] / len(orders) for null in nulls]
     return [
         (null.observed(), value) if null.varies[0] else (np.nan, np.nan)
         for null, value in zip(nulls, p, strict=True)

@@ -5,6 +5,7 @@ from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
+from urllib.request import url2pathname
 
 from ruamel.yaml import YAML
 
@@ -60,7 +61,7 @@ class Registry:
     def _add_user_study(self) -> str:
         from modalink.study.file import load_study
 
-        study = load_study(Path(self.config["study"]))
+        study = load_study(_path(self.config["study"]))
         self._register(study, study.path)
         return study.name
 
@@ -75,3 +76,7 @@ class Registry:
             if isinstance(owner, Path):
                 jobs.plan  # noqa: B018 (bad input ends the run here, before it claims anything)
             claim(Path(jobs.folder), owner, write=not self.is_dry)
+
+
+def _path(text: str) -> Path:
+    return Path(url2pathname(text.removeprefix("file://")) if text.startswith("file://") else text)

@@ -1,0 +1,242 @@
+"""Every statistic and p-value against the textbook formulas, on the same orders."""
+
+import itertools
+
+import numpy as np
+import pandas as pd
+import pytest
+import textbook
+from scipy import stats
+from scipy.spatial.distance import pdist, squareform
+from statsmodels.multivariate.manova import MANOVA
+from support import cohort, row
+
+import modalink as ml
+from modalink.inference import forms
+
+
+def features(tables):
+    return {name: ml.Features(table) for name, table in tables.items()}
+
+
+def columns(subjects, names):
+    return (
+        pd.get_dummies(subjects[names], drop_first=True).to_numpy(float)
+        if names
+        else np.empty((len(subjects), 0))
+    )
+
+
+def assert_matches(result, subjects, tables, term, adjust, family=None):
+    orders = result.analysis.battery.orders()
+    kernels = [textbook.kernel(squareform(pdist(table))) for table in tables.values()]
+    values = textbook.null_values(
+        kernels,
+        columns(subjects, adjust),
+        columns(subjects, [term]),
+        orders.block(0, len(orders)),
+        result.analysis.settings.inference,
+        3,
+        family,
+    )
+    p, table = textbook.all_p(values), result.table
+    permuted = table[table["method"].isin(["SiMMR-D", "SiMMR-PC(3)", "MDMR"])]
+    np.testing.assert_allclose(permuted["statistic"], values[:, 0], rtol=1e-8)
+    np.testing.assert_array_equal(permuted["p"], p[:, 0])
+    np.testing.assert_array_equal(permuted["p_fwer"][2:], textbook.step_down(p[2:]))
+    assert row(table, "omnibus")["p"] == textbook.smallest_p(p[:2])
+    assert row(table, "MC-MDMR")["p"] == min(1, len(tables) * p[2:, 0].min())
+
+
+@pytest.mark.parametrize("inference", ["published", "robust"])
+@pytest.mark.parametrize("n", [24, 150])
+@pytest.mark.parametrize(
+    ("term", "adjust"),
+    [("sex", []), ("sex", ["age"]), ("age", ["sex", "group"]), ("group", ["age"])],
+)
+def test_against_textbook(inference, n, term, adjust):
+    subjects, tables = cohort(n, widths=(4, 200, 15), effect=0.15)
+    result = ml.simmr(
+        features(tables),
+        subjects,
+        term=term,
+        adjust=adjust,
+        inference=inference,
+        pcs=3,
+        permutations=99,
+    )
+    assert_matches(result, subjects, tables, term, adjust)
+
+
+@pytest.mark.parametrize("inference", ["published", "robust"])
+def test_tied_values_survive_float32(inference):
+    subjects, tables = cohort(90, widths=(2, 3))
+    tables = {
+        name: (table > 0).astype(float) * np.arange(1, table.shape[1] + 1)
+        for name, table in tables.items()
+    }
+    distances = {name: ml.distances(table) for name, table in tables.items()}
+    result = ml.simmr(distances, subjects, term="sex", inference=inference, pcs=3, permutations=499)
+    assert_matches(result, subjects, tables, "sex", [])
+
+
+def test_families_and_nuisance_levels_of_one_or_two():
+    subjects, tables = cohort(40)
+    subjects["family"] = family = np.repeat(np.arange(20), [1, 2, 3, 2] * 5)
+    subjects["site"] = ["lone", "pair", "rest", "pair"] + ["rest"] * 36
+    for block in (None, "family"):
+        result = ml.simmr(
+            features(tables),
+            subjects,
+            term="age",
+            adjust="site",
+            family=block,
+            pcs=3,
+            permutations=99,
+        )
+        assert_matches(result, subjects, tables, "age", ["site"], family if block else None)
+
+
+def test_kernels_too_large_to_store_give_the_same(monkeypatch):
+    subjects, tables = cohort(150, widths=(5, 60))
+    monkeypatch.setattr(forms, "LARGEST_STORED", 100)
+    result = ml.simmr(
+        features(tables), subjects, term="group", adjust="age", pcs=3, permutations=99
+    )
+    assert_matches(result, subjects, tables, "group", ["age"])
+
+
+@pytest.mark.parametrize("inference", ["published", "robust"])
+@pytest.mark.parametrize("share", [0.5, 0.45, 0.1])
+@pytest.mark.parametrize("shape", ["normal", "blocks", "outlier", "huge"])
+def test_error_bounds_hold(inference, share, shape):
+    from modalink.inference.basis import Basis
+
+    random, n = np.random.default_rng(0), 700
+    data = {
+        "normal": random.standard_normal((n, 900)),
+        "blocks": np.repeat(np.eye(7), 100, axis=0),
+        "outlier": random.standard_t(1, (n, 10)),
+        "huge": 1e15 * random.standard_normal((n, 3)),
+    }[shape]
+    subjects = pd.DataFrame({"x": np.arange(n) < share * n})
+    result = ml.simmr(
+        {"m": ml.distances(data)}, subjects, term="x", inference=inference, pcs=[], permutations=99
+    )
+    battery = result.analysis.battery
+    (statistic,) = battery.distance_statistics()
+    basis = Basis(battery.shuffler, battery.orders().block(0, 100), np.array([0]))
+    (rough, bound), (exact, _) = statistic(basis, exact=False), statistic(basis, exact=True)
+    assert (np.abs(rough - exact) <= bound).all()
+
+
+@pytest.mark.parametrize("kind", ["pillai", "wilks", "hotelling", "roy"])
+def test_multivariate_statistics_match_statsmodels(kind):
+    subjects, tables = cohort(40, widths=(5,), effect=0.5)
+    table = ml.simmr(
+        features(tables),
+        subjects,
+        term="group",
+        adjust="age",
+        inference="published",
+        pcs=5,
+        pc_statistic=kind,
+        permutations=99,
+    ).table
+    data = pd.concat([subjects, tables["m0"]], axis=1)
+    fit = MANOVA.from_formula("f0 + f1 + f2 + f3 + f4 ~ age + group", data).mv_test()["group"][
+        "stat"
+    ]
+    position = ["wilks", "pillai", "hotelling", "roy"].index(kind)
+    assert row(table, "SiMMR-PC(5)")["statistic"] == pytest.approx(fit["Value"].iloc[position])
+    assert row(table, "MMR")["p"] == pytest.approx(fit["Pr > F"].iloc[1])
+    assert row(table, "SiMMR-PC(5)")["p"] == pytest.approx(fit["Pr > F"].iloc[1], abs=0.15)
+
+
+def test_kernel_machine_regression():
+    subjects, tables = cohort(40)
+    table = ml.simmr(
+        features(tables), subjects, term="age", adjust="sex", inference="published", permutations=99
+    ).table
+    projection = np.eye(40) - textbook.hat(textbook.with_intercept(columns(subjects, ["sex"])))
+    k = (
+        projection
+        @ textbook.pooled([textbook.kernel(squareform(pdist(t))) for t in tables.values()])
+        @ projection
+    )
+    y = subjects["age"].to_numpy()
+    score = y @ k @ y / (2 * (y @ projection @ y) / 38)
+    mean, variance = np.trace(k) / 2, ((k**2).sum() - np.trace(k) ** 2 / 38) / 2
+    assert row(table, "KMR")["statistic"] == pytest.approx(score)
+    assert row(table, "KMR")["p"] == pytest.approx(
+        stats.chi2.sf(score / (variance / (2 * mean)), 2 * mean**2 / variance)
+    )
+
+
+def test_enumeration_is_scipys_exact_test():
+    values = np.random.default_rng(0).standard_normal(11).round(1)
+    subjects = pd.DataFrame({"x": np.arange(11) < 4})
+    result = row(
+        ml.simmr({"m": ml.Features(values)}, subjects, term="x", inference="published").table,
+        "SiMMR-D",
+    )
+    exact = stats.permutation_test(
+        (values[:4], values[4:]), lambda a, b: abs(a.mean() - b.mean()), alternative="greater"
+    )
+    assert (result["p_method"], result["permutations"]) == ("enumeration", 329)
+    assert result["p"] == pytest.approx(exact.pvalue)
+
+
+def test_enumeration_with_a_nuisance_term_is_that_of_all_permutations():
+    subjects, tables = cohort(7, widths=(5,))
+    subjects["x"] = [0, 0, 0, 1, 1, 1, 1]
+    table = ml.simmr(
+        features(tables), subjects, term="x", adjust="sex", inference="published", pcs=[]
+    ).table
+    g, z, x = (
+        textbook.kernel(squareform(pdist(tables["m0"]))),
+        columns(subjects, ["sex"]),
+        columns(subjects, ["x"]),
+    )
+    values = np.array(
+        [textbook.published_d(g, z[list(o)], x[list(o)]) for o in itertools.permutations(range(7))]
+    )
+    assert row(table, "SiMMR-D")["p"] == pytest.approx((values >= values[0] - 1e-9).mean())
+
+
+def test_k_by_share_and_shrinking_default():
+    subjects, tables = cohort(30, widths=(6,))
+    data = tables["m0"] * [10, 8, 1, 1, 1, 1]
+    methods = ml.simmr(
+        {"m": ml.Features(data)}, subjects, term="sex", pcs=[0.9], permutations=99
+    ).table["method"]
+    assert "SiMMR-PC(2)" in set(methods)
+    methods = ml.simmr({"m": ml.Features(data)}, subjects, term="sex", permutations=99).table[
+        "method"
+    ]
+    assert [name for name in methods if "PC" in name] == ["SiMMR-PC(3)", "SiMMR-PC(6)"]
+
+
+@pytest.mark.parametrize("scaling", ["max", "trace", "dvar", "none"])
+def test_scalings_and_weights(scaling):
+    subjects, tables = cohort(80)
+    size = {
+        "max": lambda g: np.linalg.eigvalsh(g)[-1],
+        "trace": np.trace,
+        "dvar": lambda g: np.sqrt((g**2).mean()),
+        "none": lambda g: 1,
+    }[scaling]
+    a, b = (textbook.kernel(squareform(pdist(table))) for table in tables.values())
+    expected = textbook.published_d(
+        a / size(a) + 3 * b / size(b), columns(subjects, []), columns(subjects, ["age"])
+    )
+    table = ml.simmr(
+        features(tables),
+        subjects,
+        term="age",
+        inference="published",
+        scaling=scaling,
+        weights={"m1": 3},
+        permutations=19,
+    ).table
+    assert row(table, "SiMMR-D")["statistic"] == pytest.approx(expected, rel=1e-10)
