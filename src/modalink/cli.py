@@ -27,6 +27,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
                 return _check(options.study)
             case "run":
                 return _snakemake(rest, study=options.study)
+            case "project":
+                return _snakemake(rest, study=options.study, model=options.model)
             case _:
                 has_targets = bool(rest) and not rest[0].startswith("-")
                 return _snakemake(rest if has_targets else ["paper", *rest])
@@ -53,6 +55,9 @@ def _parser() -> argparse.ArgumentParser:
     command("init", "write a study file to start from").add_argument("folder", type=Path)
     command("check", "list a study's problems, or who it analyses").add_argument("study", type=Path)
     command("run", "run a study, into results/<study>/", passed_on).add_argument("study", type=Path)
+    project = command("project", "score a study's subjects with a saved fusion model", passed_on)
+    project.add_argument("model", type=Path)
+    project.add_argument("study", type=Path)
     command("paper", "make the papers' tables and figures, or the targets named", passed_on)
     return parser
 
@@ -92,7 +97,9 @@ def _snakemake(arguments: list[str], **config: Path) -> int:
     status = subprocess.call([sys.executable, "-m", "snakemake", *defaults, *arguments])
     if status:
         logs = (
-            log for log in Path("results").glob("*/logs/**/*.log") if log.stat().st_mtime >= started
+            log
+            for log in Path("results").glob("**/logs/**/*.log")
+            if log.stat().st_mtime >= started
         )
         texts = (log.read_text(encoding="utf-8") for log in logs)
         for text in sorted({text for text in texts if text.startswith(LOG_MARK)}):

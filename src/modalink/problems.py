@@ -5,6 +5,7 @@ from contextlib import contextmanager
 from difflib import get_close_matches
 
 LOG_MARK = "modalink: "  # starts the log of a job that bad input ended
+_MOST_MESSAGES = 30
 
 
 class InputError(ValueError):
@@ -40,8 +41,11 @@ class Problems:
             self.messages.extend(error.problems)
 
     def raise_any(self) -> None:
-        if self.messages:
-            raise InputError(*self.messages)
+        messages = list(dict.fromkeys(self.messages))
+        if (rest := len(messages) - _MOST_MESSAGES) > 1:
+            messages[_MOST_MESSAGES:] = [f"and {rest} more."]
+        if messages:
+            raise InputError(*messages)
 
 
 @contextmanager

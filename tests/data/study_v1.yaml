@@ -43,6 +43,11 @@ modalities:
     date_order: day_first
     timezone: Europe/Oslo
   mood: {kind: ema, path: ema.csv, items: [sad, anxious], day: day, prompt: beep, schedule: ["09:00"]}
+  gm: {kind: volume, path: "{subject}/gm.nii", fwhm: 10, voxel_size: 3, mask: {threshold: 0.2}}
+  fa: {kind: volume, path: "{subject}/fa.nii", mask: {threshold: 0.4, maps: "{subject}/wm.nii"}}
+  md: {kind: volume, path: "{subject}/md.nii", mask: {path: mask.nii}, missing: drop_subjects}
+  alff:
+    {kind: alff, path: "{subject}/bold.nii", tr: 2, measure: power, band: [0.01, 0.1], motion: "{subject}.par", motion_format: fsl, mask: {from: gm}}
 tests:
   age: {term: "bs(age, df=4)", adjust: [sex, site], features: true, power: [50, 100]}
   diagnosis: {term: diagnosis, adjust: [age, sex], modalities: [rest, mood], strata: site, family: family_id}
@@ -56,3 +61,10 @@ small_p: true
 permutations: 999
 seed: 1
 resampling: {sizes: [20, 30], draws: 500, permutations: 499, alpha: 0.01, most_pcs: 5}
+fusion:
+  modalities: [thickness, gm, fa, alff]
+  components: 5
+  phenotypes: [age, "measure_*"]
+  adjust: [bmi]
+  confounds: [site]
+  figures: [{component: 2, phenotype: bmi}]

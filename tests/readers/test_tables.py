@@ -60,7 +60,11 @@ def test_same_values(tmp_path, text):
 
 def test_other_containers(tmp_path):
     frame = pd.DataFrame(VALUES, pd.Index(IDS, name="id"), ["a", "b"])
-    frame.to_excel(tmp_path / "t.XLSX", startrow=2, engine="openpyxl")
+    with pd.ExcelWriter(tmp_path / "t.XLSX", engine="openpyxl") as workbook:
+        pd.Series(["Areas in mm"], name="Read me").to_excel(
+            workbook, sheet_name="notes", index=False
+        )
+        frame.to_excel(workbook, startrow=2)
     frame.to_parquet(tmp_path / "t.parquet")
     for name in ("t.XLSX", "t.parquet"):
         np.testing.assert_array_equal(
@@ -128,7 +132,7 @@ def test_whole_brain_and_dominant_columns(tmp_path):
     with pytest.raises(InputError, match="standardize"):
         load(tmp_path, frame.to_csv(index_label="id"), columns=["?", "eTIV"])
     scaled = load(tmp_path, frame.to_csv(index_label="id"), columns=["?", "eTIV"], standardize=True)
-    np.testing.assert_allclose(scaled.values.std(axis=0, ddof=1), np.ones(11))
+    np.testing.assert_allclose(scaled.compared().std(axis=0, ddof=1), np.ones(11))
 
 
 def test_one_file_for_each_subject_is_matched_by_region(tmp_path):
@@ -141,7 +145,7 @@ def test_one_file_for_each_subject_is_matched_by_region(tmp_path):
 
 
 def test_distance_table_in_any_column_order(tmp_path):
-    (tmp_path / "d.csv").write_text("distances\n,3,1,2\n1,5,0,4\n2,6,4,0\n3,0,5,6\n")
+    (tmp_path / "d.csv").write_text("distances\n,3,1,2\n1,5,0,4\n2,6,4,0\n3,0,5,6\nTotal,11,9,10\n")
     features = one_modality(tmp_path, ["1", "2", "3"], kind="distances", path="d.csv")
     np.testing.assert_array_equal(features.values, [[0, 4, 5], [4, 0, 6], [5, 6, 0]])
 

@@ -53,6 +53,10 @@ def study(wildcards):
     return REGISTRY.study(wildcards.study)
 
 
+def images(wildcards):
+    return study(wildcards).images
+
+
 def study_data(wildcards):
     """What a job needs before its study can be planned."""
     if REGISTRY.user_study:
@@ -75,12 +79,21 @@ def test_results(wildcards):
     return [jobs.cache("tests", key, "json") for key in jobs.tests]
 
 
+def analysis_results(wildcards):
+    """Those of the jobs that can leave subjects out."""
+    jobs = study(wildcards)
+    names = ["fusion", "associations"] * ("fusion" in jobs.spec)
+    return test_results(wildcards) + [jobs.cache("tables", name, "json") for name in names]
+
+
 def report_tables(wildcards):
     jobs = study(wildcards)
     names = ["exclusions"] + ["tests"] * bool(jobs.tests)
     names += ["rates"] * bool(jobs.tests and "resampling" in jobs.spec)
+    names += ["fusion", "associations"] * ("fusion" in jobs.spec)
     maps = [key for key in jobs.tests if jobs.test_spec(key)["features"]]
     return [
+        *(jobs.cache("quality", key, "json") for key in jobs.modalities if jobs.is_image(key)),
         *(jobs.cache("tables", name, "json") for name in names),
         *(jobs.cache("feature_tests", key, "json") for key in maps),
     ]
@@ -89,6 +102,9 @@ def report_tables(wildcards):
 def study_targets(name):
     spec = REGISTRY.study(name).spec
     files = ["report.html", "exclusions.csv", "provenance.json"]
+    if "projection" in spec:
+        files[0] = "sources.csv"
+    files += ["fusion/linkage.csv", "fusion/mancova.csv"] * ("fusion" in spec)
     files += ["tests.csv"] * bool(spec["tests"])
     files += ["rejection_rates.csv"] * bool(spec["tests"] and "resampling" in spec)
     return [f"results/{name}/{file}" for file in files]

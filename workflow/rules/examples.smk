@@ -23,9 +23,9 @@ checkpoint write_stand_in:
     log:
         "results/data/logs/{study}.log",
     wildcard_constraints:
-        study="|".join(name for name in REGISTRY.bundled if name != EXAMPLE),
+        study="|".join(REGISTRY.stand_ins),
     conda:
-        "../../envs/core.yaml"
+        "../../envs/stand_ins.yaml"
     resources:
         mem_mb=memory(lambda w: 1e9),
         runtime=minutes(lambda w: 7200 * (REGISTRY.config["stand_ins"] == "paper")),

@@ -8,7 +8,7 @@ rule read_subjects:
     conda:
         "../../envs/core.yaml"
     resources:
-        mem_mb=memory(lambda w: 3 * study(w).raw_bytes(w.modality, w.batch)),
+        mem_mb=memory(lambda w: study(w).reading_bytes(w.modality, w.batch)),
         runtime=minutes(lambda w: study(w).raw_bytes(w.modality, w.batch) / 1e7),
     params:
         task=lambda w: study(w).reading(w.modality, w.batch),
@@ -20,6 +20,8 @@ rule extract_features:
     input:
         study_data,
         records=lambda w: study(w).record_files(w.modality),
+        voxels=lambda w: [study(w).cache("places", w.modality, "json")]
+        * study(w).is_image(w.modality),
     output:
         multiext("results/{study}/cache/features/{modality}", ".npy", ".json"),
     log:

@@ -1,0 +1,25 @@
+rule paper:
+    input:
+        "results/paper/index.html",
+
+
+rule write_index:
+    input:
+        multiext("results/simulation_table1", ".csv", ".html", ".png"),
+        [f"results/{file}" for file in REGISTRY.paper_files("simulation/")],
+        expand("results/{study}/report.html", study=REGISTRY.stand_ins),
+    output:
+        page=report("results/paper/index.html", category="Papers"),
+        diagram="results/paper/simmr_diagram.png",
+        pdf="results/paper/simmr_diagram.pdf",
+    log:
+        "results/paper/logs/index.log",
+    localrule: True
+    conda:
+        "../../envs/pages.yaml"
+    params:
+        code=code("write_index.py"),
+        templates=templates("index"),
+        index=REGISTRY.paper_index,
+    script:
+        "../scripts/write_index.py"

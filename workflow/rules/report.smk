@@ -2,7 +2,7 @@ rule gather_exclusions:
     input:
         study_data,
         features=lambda w: study(w).arrays("features", list(study(w).modalities)),
-        analyses=test_results,
+        analyses=analysis_results,
     output:
         exclusions=report("results/{study}/exclusions.csv", category="{study}"),
         all="results/{study}/cache/tables/exclusions.json",

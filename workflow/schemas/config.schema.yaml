@@ -4,6 +4,7 @@ type: object
 additionalProperties: false
 properties:
   study: {type: string, description: "A study file, whose results become the default target."}
+  model: {type: string, description: "With `study`, a saved fusion model with which to score its subjects."}
   stand_ins: {enum: [small, paper], default: small, description: "The size of the synthetic stand-ins for the restricted cohorts."}
   simulation: {$ref: "#/$defs/simulation", default: {}, description: "The simulation study."}
   calibration: {$ref: "#/$defs/calibration", default: {}, description: "The checks of error rates in `results/calibration.csv`."}

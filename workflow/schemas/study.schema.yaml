@@ -28,6 +28,7 @@ properties:
   permutations: {type: integer, minimum: 19, maximum: 10000000, default: 9999, description: "Shuffles for each test."}
   seed: {type: integer, minimum: 0, default: 0, description: "With the inputs, the only thing that results depend on."}
   resampling: {$ref: "#/$defs/resampling", description: "Rejection rates over subsamples of the cohort."}
+  fusion: {$ref: "#/$defs/fusion", description: "Linked components (MMIVA), and their associations with phenotypes (MANCOVA)."}
 
 $defs:
   subjects:
@@ -81,11 +82,33 @@ $defs:
       alpha: {type: number, exclusiveMinimum: 0, exclusiveMaximum: 1, default: 0.05, description: "A test rejects where p ≤ alpha."}
       most_pcs: {type: integer, minimum: 0, maximum: 100, default: 10, description: "SiMMR-PC(K) is run for each K up to this."}
 
+  fusion:
+    title: fusion
+    type: object
+    additionalProperties: false
+    properties:
+      modalities: {$ref: "#/$defs/names", description: "Two or more modalities that have features. Default: all."}
+      components: {type: integer, minimum: 1, maximum: 500, default: 20, description: "Components for each modality."}
+      phenotypes: {$ref: "#/$defs/names", default: [], description: "Terms to test. `measure_*` stands for all the columns that it matches."}
+      adjust: {$ref: "#/$defs/names", default: [], description: "Nuisance terms of those tests. The confounds, rSN and mean displacement join them."}
+      confounds: {$ref: "#/$defs/names", default: [], description: "Columns, such as site, that are regressed out of the features."}
+      strata: {type: string, description: "A column; subjects are shuffled only within its levels."}
+      family: {type: string, description: "A column that groups relatives, who are held out and shuffled together."}
+      figures:
+        description: "More figures, each `{component: 3, phenotype: bmi}`."
+        type: array
+        default: []
+        items:
+          type: object
+          additionalProperties: false
+          required: [component, phenotype]
+          properties: {component: {type: integer, minimum: 1}, phenotype: {type: string}}
+
   modality:
     type: object
     required: [kind]
     properties:
-      kind: {enum: [table, distances, surface, connectivity, actigraphy, ema]}
+      kind: {enum: [table, distances, surface, connectivity, actigraphy, ema, volume, alff]}
     allOf:
       - {if: {required: [kind], properties: {kind: {const: table}}}, then: {$ref: "#/$defs/table"}}
       - {if: {required: [kind], properties: {kind: {const: distances}}}, then: {$ref: "#/$defs/distances"}}
@@ -93,6 +116,8 @@ $defs:
       - {if: {required: [kind], properties: {kind: {const: connectivity}}}, then: {$ref: "#/$defs/connectivity"}}
       - {if: {required: [kind], properties: {kind: {const: actigraphy}}}, then: {$ref: "#/$defs/actigraphy"}}
       - {if: {required: [kind], properties: {kind: {const: ema}}}, then: {$ref: "#/$defs/ema"}}
+      - {if: {required: [kind], properties: {kind: {const: volume}}}, then: {$ref: "#/$defs/volume"}}
+      - {if: {required: [kind], properties: {kind: {const: alff}}}, then: {$ref: "#/$defs/alff"}}
 
   table:
     title: "kind: table"
@@ -208,6 +233,51 @@ $defs:
       decimal: *decimal
       encoding: *encoding
       sheet: *sheet
+
+  volume:
+    title: "kind: volume"
+    additionalProperties: false
+    required: [path]
+    properties:
+      kind: {}
+      path: {type: string, description: "A pattern with `{subject}`: 3D NIfTI maps in one space."}
+      mask: &mask {$ref: "#/$defs/mask", description: "The voxels to analyse. Required, except by `modalink project`."}
+      fwhm: &fwhm {type: number, minimum: 0, maximum: 100, default: 0, description: "Gaussian smoothing, in mm."}
+      voxel_size: &voxel_size {type: number, minimum: 0.01, maximum: 100, description: "Of the study's one grid, in mm. Default: that of its first image modality."}
+      missing: &missing_voxels {enum: [error, drop_subjects], default: error, description: "What to do about NaN inside the mask."}
+      distance: *distance
+      weight: *weight
+      subject_column: *subject_column
+
+  alff:
+    title: "kind: alff"
+    additionalProperties: false
+    required: [path]
+    properties:
+      kind: {}
+      path: {type: string, description: "A pattern with `{subject}`: 4D NIfTI series in one space."}
+      tr: {type: number, exclusiveMinimum: 0, description: "In seconds. Default: the BIDS sidecar's, or else the header's."}
+      measure: {enum: [amplitude, power], default: amplitude, description: "What is summed over the band."}
+      band: {type: array, minItems: 2, maxItems: 2, items: {type: number, minimum: 0}, default: [0.01, 0.08], description: "In Hz."}
+      motion: {type: string, description: "A pattern with `{subject}`: motion parameters, for the mean framewise displacement."}
+      motion_format: {enum: [fsl, spm, afni, fmriprep], description: "Required with `motion`."}
+      mask: *mask
+      fwhm: *fwhm
+      voxel_size: *voxel_size
+      missing: *missing_voxels
+      distance: *distance
+      weight: *weight
+      subject_column: *subject_column
+
+  mask:
+    title: mask
+    type: object
+    additionalProperties: false
+    properties:
+      path: {type: string, description: "A NIfTI image that is above 0 inside."}
+      from: {type: string, description: "Another modality, whose mask is used."}
+      threshold: {type: number, minimum: 0, exclusiveMaximum: 1, description: "Keep voxels where the group's mean tissue map is above this."}
+      maps: {type: string, description: "With `threshold`, a pattern with `{subject}` for the tissue maps. Default: the modality's own."}
 
   names:
     type: [string, array]

@@ -15,7 +15,7 @@ def main(job: Job) -> None:
         modality = Modality(features.values, np.arange(len(features.ids)))
     else:
         with located(f"modality {job.params.name}"):
-            modality = Modality.from_features(features.values, features.metric, features.ids)
+            modality = Modality.from_features(features.compared(), features.metric, features.ids)
     metadata = {"ids": features.ids, "factored": modality.factored, "euclidean": modality.euclidean}
     save_array(job.output[0], modality.values, metadata)
 

@@ -8,6 +8,7 @@ from modalink.features.kinds import kind_of
 from modalink.features.records import assemble_records, load_records
 from modalink.problems import located
 from modalink.readers.files import checksums
+from modalink.store import load_json
 
 
 def main(job: Job) -> None:
@@ -17,6 +18,8 @@ def main(job: Job) -> None:
             features = kind_of(task["spec"]).load(task["files"], task["roster"], task["spec"])
             features = replace(features, checksums=checksums(task["files"]))
         else:
+            if job.input.voxels:
+                task["spec"]["voxels"] = load_json(job.input.voxels[0])
             features = assemble_records(load_records(arrays(job.input.records)), task["spec"])
     features.save(job.output[0])
 

@@ -19,7 +19,7 @@ def main(job: Job) -> None:
             (name, len(features.ids), width, features.metric, " ".join(features.notes))
         )
     # The analyses see only that a subject is absent from a modality; the rows above say why.
-    for table in (load_tables([path])["exclusions"] for path in job.input.analyses):
+    for table in (load_tables([path])["left_out"] for path in job.input.analyses):
         later = map(Exclusion._make, table[list(Exclusion._fields)].to_numpy())
         rows += [row for row in later if not row.scope.startswith("modality ")]
     tables = {

@@ -17,7 +17,7 @@ def main(job: Job) -> None:
         result = SimmrResult(analysis, analysis.outcomes(), {})
         tables = {
             "tests": result.table,
-            "exclusions": result.exclusions,
+            "left_out": result.exclusions,
             "coding": result.coding,
             "corrections": pd.DataFrame(result.constants.items(), columns=["modality", "constant"]),
             "effect_sizes": result.effect_sizes(),

@@ -56,7 +56,7 @@ def choose(
 
 
 def finish_table(features: FeatureSet, spec: Mapping[str, Any]) -> FeatureSet:
-    """Resolve missing values, and standardise or make sure that there is no need to."""
+    """Resolve missing values, and make sure that no few columns decide a test unasked."""
     features = resolve_missing(features, spec["missing"])
     names = features.layout["names"]
     names = [names[index] for index in features.layout.get("kept", range(len(names)))]
@@ -66,8 +66,7 @@ def finish_table(features: FeatureSet, spec: Mapping[str, Any]) -> FeatureSet:
     if not variances.any():
         raise InputError("every feature is the same for all subjects.")
     if spec.get("standardize"):
-        centred /= np.sqrt(np.where(variances > 0, variances, 1))
-        return replace(features, values=centred, notes=[*features.notes, "Standardised."])
+        return replace(features, standardize=True, notes=[*features.notes, "Standardised."])
     largest = np.argsort(variances)[::-1][:3]
     share = variances[largest].sum() / variances.sum()
     asked = "standardize" in spec or features.metric in _UNIT_FREE

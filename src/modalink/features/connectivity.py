@@ -82,7 +82,9 @@ def assemble(records: Mapping[str, Record], spec: Mapping[str, Any]) -> FeatureS
     if faulty := [name for name, fault in faults.items() if fault]:
         first = records[faulty[0]].details["files"][0]
         raise InputError(f"subjects {listing(faulty)}; in {first}, {faults[faulty[0]]}")
-    layout = {"regions": np.array(names)[kept].tolist(), "directed": directed}
+    layout: dict[str, Any] = {"regions": np.array(names)[kept].tolist(), "directed": directed}
+    if spec["content"] == "timeseries":
+        layout["volumes"] = len(stored(ids[0]))
     return FeatureSet(ids, values, spec["distance"], layout, notes, left_out)
 
 

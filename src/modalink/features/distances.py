@@ -4,8 +4,6 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
 from modalink.distance.validation import checked_distances
 from modalink.features.featureset import FeatureSet
 from modalink.features.matching import match_rows
@@ -13,12 +11,15 @@ from modalink.problems import InputError, listing, located
 from modalink.readers.labels import folded
 from modalink.readers.table import read_table
 from modalink.study.ids import require_unique
+from modalink.study.rows import included_rows
 
 
 def load(files: Sequence[str], roster: Mapping[str, str], spec: Mapping[str, Any]) -> FeatureSet:
     table = read_table(Path(files[0]), spec)
     with located(table.path):
-        ids, header = table.texts(0), table.header[1:]
+        labels, header = table.texts(0), table.header[1:]
+        used, _ = included_rows(table, labels, None, "")
+        ids = [labels[row] for row in used]
         require_unique(ids)
         require_unique(header)
         if set(ids) != set(header):
@@ -29,9 +30,9 @@ def load(files: Sequence[str], roster: Mapping[str, str], spec: Mapping[str, Any
                 f"its header: {listing(strays)} are in only one. For features, use `kind: table`."
             )
         positions, left_out = match_rows(ids, roster)
-        rows = np.array(list(positions.values()))
+        rows = used[list(positions.values())]
         column_of = {name: column for column, name in enumerate(header, start=1)}
-        matrix = table.numbers(rows, [column_of[ids[row]] for row in rows])
+        matrix = table.numbers(rows, [column_of[labels[row]] for row in rows])
         matrix = checked_distances(matrix, list(positions))
     return FeatureSet(list(positions), matrix, "precomputed", {}, [], left_out)
 

@@ -4,8 +4,10 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from modalink.arrays import Floats
-from modalink.distance.metrics import EUCLIDEAN_METRICS
+from modalink.distance.metrics import EUCLIDEAN_METRICS, centre
 from modalink.store import load_array, save_array
 from modalink.study.ids import Exclusion
 
@@ -21,10 +23,19 @@ class FeatureSet:
     notes: list[str] = field(default_factory=list)
     left_out: list[tuple[str, str]] = field(default_factory=list)  # subject and reason
     checksums: dict[str, str] = field(default_factory=dict)  # of the files read
+    standardize: bool = False
 
     @property
     def is_euclidean(self) -> bool:
         return self.metric in EUCLIDEAN_METRICS
+
+    def compared(self) -> Floats:
+        """The values that distances are taken between. Fusion and maps use the raw ones."""
+        if not self.standardize:
+            return self.values
+        centred = centre(self.values)
+        spread = centred.std(axis=0, ddof=1)
+        return centred / np.where(spread > 0, spread, 1)
 
     def exclusions(self, scope: str) -> list[Exclusion]:
         return [Exclusion(subject, scope, reason) for subject, reason in self.left_out]

@@ -9,10 +9,12 @@ from importlib import import_module
 from types import ModuleType
 from typing import Any
 
+IMAGE_KINDS = ("volume", "alff")
+
 
 def module_name(spec: Mapping[str, Any]) -> str:
     kind = "subject_table" if spec["kind"] == "table" and spec["per_subject"] else spec["kind"]
-    return f"modalink.features.{kind}"
+    return f"modalink.features.{'volume' if kind == 'alff' else kind}"
 
 
 def kind_of(spec: Mapping[str, Any]) -> ModuleType:

@@ -1,7 +1,7 @@
 """What is read from one subject's files, and batches of such records."""
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
@@ -25,14 +25,17 @@ class Record:
     left_out: str = ""  # the reason, if the subject cannot be used
 
 
-def read_records(inputs: Mapping[str, Any], spec: Mapping[str, Any]) -> dict[str, Record]:
-    """Read each subject's files, and report all the faulty ones together."""
-    kind, problems, records = kind_of(spec), Problems(), {}
+def read_records(
+    inputs: Mapping[str, Any], spec: Mapping[str, Any], read: Callable[..., Record] | None = None
+) -> dict[str, Record]:
+    """Read each subject's files, by their kind's `read`; all faulty ones are reported together."""
+    read, problems, records = read or kind_of(spec).read, Problems(), {}
     with progress(len(inputs), "subjects") as advance:
         for subject, own in inputs.items():
             with problems.collect():
-                record = kind.read(own, spec)
-                source = {"files": own["files"], "checksums": checksums(own["files"])}
+                record = read(own, spec)
+                sums = record.details.get("checksums") or checksums(own["files"])
+                source = {"files": own["files"], "checksums": sums}
                 records[subject] = replace(record, details=record.details | source)
             advance(1)
     problems.raise_any()

@@ -41,7 +41,7 @@ def tail_probability(null: Null, exchange: Exchange, seed: int) -> tuple[float, 
 
         below = np.setdiff1d(np.arange(1, size + 1), survivors)
         level = orders_at(null.orders, below[null.values[0, below].argmax()][None])
-        size = 600 if probability > 1e-5 else 200  # precision matters less far out
+        size = 1000 if probability > 1e-5 else 200  # precision matters less far out
         population = orders_at(null.orders, survivors)[np.arange(size) % len(survivors)]
         for _ in range(_SWEEPS):
             proposals = swaps.applied(population, count)

@@ -7,7 +7,7 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 from modalink.naming import slug
-from modalink.plotting import resampling, tests
+from modalink.plotting import fusion, resampling, tests
 from modalink.plotting.style import house_style, save
 from modalink.reporting.tables import by_test
 
@@ -20,6 +20,8 @@ def draw_study(tables: Mapping[str, pd.DataFrame], folder: Path, *, synthetic: b
         for test, own in by_test(tables).items():
             for name, figure in _test_figures(own, logarithmic):
                 save(figure, folder / f"{slug(test)}_{name}", synthetic=synthetic)
+        for name, figure in fusion.figures(tables):
+            save(figure, folder / name, synthetic=synthetic)
 
 
 def _test_figures(

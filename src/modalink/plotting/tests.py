@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
-from modalink.plotting.style import COLOURS, look, panels, shared_legend
+from modalink.plotting.style import COLOURS, coloured_points, look, panels, shared_legend
 
 _MOST_COLUMNS = 4
 
@@ -14,29 +14,16 @@ def ordination(table: pd.DataFrame, term: str) -> Figure:
     groups = list(table.groupby("modality", sort=False))
     columns = min(len(groups), _MOST_COLUMNS)
     figure, grid = panels(-(-len(groups) // columns), columns, (2.7, 2.6), margin=1.3)
-    is_labelled = isinstance(table["term"].iloc[0], str)
-    size = float(np.clip(60 / len(groups[0][1]) ** 0.5, 1.5, 5))
-    for axes, (name, rows) in zip(grid.flat, groups, strict=False):
-        if is_labelled:
-            for index, (level, own) in enumerate(rows.groupby("term")):
-                style = look(index) | {"linestyle": "", "markersize": size, "markeredgewidth": 0}
-                axes.plot(own["x"], own["y"], label=level, alpha=0.8, **style)
-        else:
-            points = axes.scatter(
-                rows["x"], rows["y"], size**2, rows["term"].astype(float), linewidths=0
-            )
-        first = rows.iloc[0]
-        axes.set(title="All modalities" if name == "all" else name, xticks=[], yticks=[])
-        axes.set(
-            xlabel=f"Axis 1 ({first['x_share']:.0%})", ylabel=f"Axis 2 ({first['y_share']:.0%})"
-        )
     for axes in grid.flat[len(groups) :]:
         axes.remove()
-    if is_labelled:
-        shared_legend(figure)
-        figure.legends[0].set_title(term)
-    else:
-        figure.colorbar(points, ax=figure.axes, label=term, shrink=0.8)
+    clouds = [(rows["x"], rows["y"]) for _, rows in groups]
+    coloured_points(
+        figure, grid.ravel()[: len(groups)], clouds, groups[0][1]["term"].tolist(), term
+    )
+    for axes, (name, rows) in zip(grid.flat, groups, strict=False):
+        x, y = rows["x_share"].iloc[0], rows["y_share"].iloc[0]
+        axes.set(title="All modalities" if name == "all" else name, xticks=[], yticks=[])
+        axes.set(xlabel=f"Axis 1 ({x:.0%})", ylabel=f"Axis 2 ({y:.0%})")
     return figure
 
 

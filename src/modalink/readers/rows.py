@@ -12,6 +12,7 @@ from typing import Any
 from modalink.memory import require_memory
 from modalink.problems import InputError, listing, suggestion
 from modalink.readers.files import extension, read_text
+from modalink.readers.numbers import is_number
 
 _SEPARATORS = ("\t", ";", "|", ",", " ")  # on a tie the earlier wins: commas may be decimal
 _SAMPLE_CHARACTERS = 100_000
@@ -93,12 +94,18 @@ def _workbook_rows(path: Path, sheet: str | None) -> Rows:
         raise InputError(f"there is no sheet '{sheet}'. {suggestion(sheet, sheets)}")
     if not used:
         raise InputError("the workbook is empty. Export it again.")
+    # A sheet of notes beside the data is common, and has no row of several cells with a number.
+    used = [title for title in used if any(map(_is_data, sheets[title].values()))] or used
     if len(used) > 1:
         raise InputError(f"several sheets hold data ({listing(used)}). Name one with `sheet`.")
     rows = sheets[used[0]]
     width = max(map(len, rows.values()))
     padded = [[*row, *[None] * (width - len(row))] for row in rows.values()]
     return Rows([[_plain(cell) for cell in row] for row in padded], list(rows))
+
+
+def _is_data(row: tuple[Any, ...]) -> bool:
+    return sum(map(_has_value, row)) > 1 and any(map(is_number, row))
 
 
 def _has_value(cell: object) -> bool:

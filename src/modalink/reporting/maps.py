@@ -10,7 +10,7 @@ import pandas as pd
 
 from modalink.arrays import Floats
 from modalink.features.layout import WEEKDAYS, as_matrix, scattered
-from modalink.reporting.tables import write_csv
+from modalink.reporting.tables import SYNTHETIC, write_csv
 
 
 def write_map(
@@ -18,6 +18,18 @@ def write_map(
 ) -> None:
     """Write `stem` with a fitting extension. Places without a feature get `fill`."""
     stem.parent.mkdir(parents=True, exist_ok=True)
+    if "grid" in layout:
+        shape, affine = layout["grid"]
+        whole = scattered(values, layout, int(np.prod(shape)), fill).reshape(
+            *values.shape[:-1], *shape
+        )
+        image = nibabel.Nifti1Image(
+            np.moveaxis(whole, 0, -1) if values.ndim > 1 else whole, np.array(affine)
+        )
+        image.header.set_xyzt_units("mm")
+        image.header["descrip"] = SYNTHETIC * synthetic
+        image.to_filename(f"{stem}.nii.gz")
+        return
     if "surfaces" in layout:
         parts = layout["surfaces"]
         whole = scattered(values, layout, sum(part["size"] for part in parts), fill)
@@ -27,10 +39,8 @@ def write_map(
         return
     if "regions" in layout:
         table = pd.DataFrame(as_matrix(values, layout), layout["regions"], layout["regions"])
-    elif "week" in layout:
-        table = pd.DataFrame(values.reshape(7, -1).T, layout["week"], WEEKDAYS)
     else:
-        table = pd.DataFrame({"value": values}, layout["names"])
+        table = pd.DataFrame(values.reshape(7, -1).T, layout["week"], WEEKDAYS)
     write_csv(table, f"{stem}.csv", synthetic=synthetic, index=True)
 
 
@@ -49,3 +59,16 @@ def _write_surface(stem: str, values: Floats, part: Mapping[str, Any]) -> None:
             image = nibabel.Cifti2Image(values[None], axes)
             image.nifti_header.set_intent("ConnDenseScalar")
             image.to_filename(f"{stem}.dscalar.nii")
+
+
+def write_component_maps(
+    stem: Path, maps: pd.DataFrame, layout: Mapping[str, Any], *, synthetic: bool
+) -> None:
+    """Components × features: as one table or one 4D image, or else a file for each component."""
+    if "names" in layout:
+        write_csv(maps.T.rename_axis("feature"), f"{stem}.csv", synthetic=synthetic, index=True)
+    elif "grid" in layout:
+        write_map(stem, maps.to_numpy(), layout, fill=0, synthetic=synthetic)
+    else:
+        for number, values in zip(maps.index, maps.to_numpy(), strict=True):
+            write_map(stem / f"component{number:02}", values, layout, fill=0, synthetic=synthetic)

@@ -18,6 +18,8 @@ def check_summary(findings: Findings) -> str:
     for name, design in findings.designs.items():
         lines.append(f"Test {name}: {design.model.n} subjects")
         lines += [f"  {row['role']} {row['term']}: {row['coding']}" for row in design.coding()]
+    if findings.fused:
+        lines.append(f"Fusion: {findings.fused} subjects")
     left_out = defaultdict(list)
     for subject, scope, reason in findings.exclusions:
         left_out[f"{scope}: {reason}"].append(subject or "(no ID)")

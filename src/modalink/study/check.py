@@ -1,17 +1,20 @@
 """Finding every problem of a study before any long work starts."""
 
+import os
+import stat
 from dataclasses import dataclass
-from pathlib import Path
 
 from modalink.features.featureset import FeatureSet
-from modalink.features.kinds import kind_of
+from modalink.features.kinds import IMAGE_KINDS, kind_of
 from modalink.inference.settings import Settings
 from modalink.problems import InputError, Problems, listing
 from modalink.readers.labels import name_key
 from modalink.study.analysis import join, shared_rows
 from modalink.study.design import Design, build_design
 from modalink.study.file import Study
+from modalink.study.fusion_design import check_fusion
 from modalink.study.ids import Exclusion, merged
+from modalink.study.image_check import check_images
 from modalink.study.plan import ModalityPlan, Plan, make_plan
 from modalink.study.question import Question
 
@@ -24,10 +27,11 @@ class Findings:
     ids: dict[str, list[str]]  # of each modality
     notes: dict[str, list[str]]
     designs: dict[str, Design]
+    fused: int  # subjects in the fusion
     exclusions: list[Exclusion]
 
 
-def check_study(study: Study) -> Findings:
+def check_study(study: Study, *, headers: bool = True) -> Findings:
     """Tables are read whole. Of files that hold one subject, only the headers are."""
     problems = Problems()
     plan = make_plan(study, problems)
@@ -40,6 +44,8 @@ def check_study(study: Study) -> Findings:
             if modality.spec["per_subject"]:
                 _check_files(modality)
                 ids[name] = list(modality.inputs)
+                if headers and modality.spec["kind"] in IMAGE_KINDS:
+                    check_images(modality)
             else:
                 table = kind_of(modality.spec).load(modality.files, modality.roster, modality.spec)
                 tables[name], ids[name] = table, table.ids
@@ -59,20 +65,36 @@ def check_study(study: Study) -> Findings:
             _check_test(
                 study, designs[name], {each: tables.get(each) for each in test["modalities"]}
             )
+    fused = 0
+    if "fusion" in study.spec:
+        with problems.collect("fusion"):
+            offered = {
+                each: ids[each] for each in study.spec["fusion"]["modalities"] if ids.get(each)
+            }
+            rows = shared_rows(join(offered or {"": covariates.ids}, covariates.ids)[0])
+            fused = check_fusion(study.spec["fusion"], covariates, rows, tables)
     problems.raise_any()
     notes = {name: table.notes for name, table in tables.items()}
-    return Findings(plan, ids, notes, designs, merged(exclusions))
+    return Findings(plan, ids, notes, designs, fused, merged(exclusions))
 
 
 def _check_files(modality: ModalityPlan) -> None:
-    paths = [Path(file) for each in modality.inputs.values() for file in each["files"]]
-    if empty := [path for path in paths if not (path.is_file() and path.stat().st_size)]:
+    paths = [file for each in modality.inputs.values() for file in each["files"]]
+    if empty := [path for path in paths if not _has_content(path)]:
         raise InputError(
             f"{listing(empty)}: empty, a folder, or a link to nothing. Restore the file, or "
             "remove it to leave the subject out."
         )
     if not paths:
         raise InputError("no subject has a file for every path.")
+
+
+def _has_content(path: str) -> bool:
+    try:
+        status = os.stat(path)  # noqa: PTH116 (Path objects would double the time on large cohorts)
+    except OSError:
+        return False
+    return stat.S_ISREG(status.st_mode) and status.st_size > 0
 
 
 def _check_test(study: Study, design: Design, tables: dict[str, FeatureSet | None]) -> None:

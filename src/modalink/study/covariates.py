@@ -80,6 +80,11 @@ class Covariates:
         problems.raise_any()
         return declared
 
+    @property
+    def used(self) -> list[str]:
+        """The columns that have been read so far. Others may hold anything."""
+        return [column.name for column in self._columns.values()]
+
     def column(self, name: str) -> Column:
         position = find_column(name, self.header)
         if position not in self._columns:

@@ -88,7 +88,7 @@ def build_design(
     )
     if strata is not None and family is not None:
         with problems.collect():
-            _require_nested(family, strata)
+            require_nested(family, strata)
     problems.raise_any()
 
     nuisance, tested = (
@@ -122,7 +122,7 @@ def _require_replicated(variable: Variable) -> None:
         )
 
 
-def _require_nested(family: Variable, strata: Variable) -> None:
+def require_nested(family: Variable, strata: Variable) -> None:
     pairs = np.unique(np.column_stack([family.values, strata.values]), axis=0)
     split = np.flatnonzero(np.bincount(pairs[:, 0]) > 1)
     if len(split):

@@ -15,6 +15,7 @@ from modalink.inference.settings import Settings
 from modalink.problems import InputError, Problems, suggestion
 from modalink.readers.files import read_text, reading
 from modalink.readers.labels import as_text
+from modalink.study.image_settings import resolve_images
 from modalink.study.schema import validated
 
 _LARGEST = 1_000_000
@@ -37,7 +38,8 @@ class Study:
         return {key.name: self.spec[key.name] for key in fields(Settings) if key.name in self.spec}
 
 
-def load_study(path: Path) -> Study:
+def load_study(path: Path, *, to_project: bool = False) -> Study:
+    """A study that is only projected needs no tests, no fusion and no masks."""
     path = path.absolute()
     with reading(path):
         spec = validated(_parse(path), "study")
@@ -48,8 +50,8 @@ def load_study(path: Path) -> Study:
             raise InputError(f"'{study.name}' cannot name a results folder. Give another `name`.")
     with problems.collect(path):
         Settings(**study.settings)
-    if not spec["tests"]:
-        problems.add(f"{path}: there is nothing to do. Add `tests`.")
+    if not (spec["tests"] or "fusion" in spec or to_project):
+        problems.add(f"{path}: there is nothing to do. Add `tests` or `fusion`.")
     with problems.collect(f"{path}: subjects"):
         _check_reading(spec["subjects"])
     for name, modality in spec["modalities"].items():
@@ -59,7 +61,17 @@ def load_study(path: Path) -> Study:
     for name, test in spec["tests"].items():
         with problems.collect(f"{path}: tests: {name}"):
             test["modalities"] = _members(test.get("modalities"), groups)
+    if "fusion" in spec:
+        with problems.collect(f"{path}: fusion"):
+            _complete_fusion(spec, groups)
+    if not to_project:
+        with problems.collect(f"{path}: modalities"):
+            resolve_images(spec["modalities"])
     problems.raise_any()
+    tested = {name for test in spec["tests"].values() for name in test["modalities"]}
+    for name, modality in spec["modalities"].items():
+        if modality["kind"] == "table" and name not in tested:  # fusion scales columns itself
+            modality.setdefault("standardize", False)
     return study
 
 
@@ -100,6 +112,12 @@ def _complete_modality(spec: dict[str, Any]) -> None:
     spec["path"] = [spec["path"]] if isinstance(spec["path"], str) else spec["path"]
     per_subject = {"{subject}" in pattern for pattern in spec["path"]}
     spec["per_subject"] = per_subject == {True}
+    if "motion" in spec:  # it is found, and may be missing, like any other file of a subject
+        if "motion_format" not in spec or "{subject}" not in spec["motion"]:
+            raise InputError(
+                "`motion` needs {subject}, and a `motion_format` for its columns' order."
+            )
+        spec["path"].append(spec.pop("motion"))
     if len(per_subject) != 1:
         raise InputError("give at least one path, with {subject} in all or in none.")
     if kind != "table" and spec["per_subject"] == (kind in _COHORT_KINDS):
@@ -112,6 +130,27 @@ def _complete_modality(spec: dict[str, Any]) -> None:
         if spec["distance"] == "log-euclidean" and not functional:
             raise InputError("the log-Euclidean distance needs functional connectivity.")
     _check_reading(spec)
+
+
+def _complete_fusion(spec: dict[str, Any], groups: dict[str, list[str]]) -> None:
+    fusion = spec["fusion"]
+    names = _members(fusion.get("modalities"), groups)
+    given = [name for name in names if spec["modalities"][name]["kind"] == "distances"]
+    if given and "modalities" in fusion:
+        raise InputError(f"'{given[0]}' is a table of distances, and fusion needs features.")
+    fusion["modalities"] = [name for name in names if name not in given]
+    if len(fusion["modalities"]) < 2:
+        raise InputError("it needs two or more modalities that have features.")
+    if (
+        spec["inference"] == "published"
+        and fusion["phenotypes"]
+        and fusion.keys() & {"strata", "family"}
+    ):
+        raise InputError(
+            "the published MANCOVA cannot honour strata or family. Use robust inference."
+        )
+    if any(figure["component"] > fusion["components"] for figure in fusion["figures"]):
+        raise InputError(f"figures: there are only {fusion['components']} components.")
 
 
 def _split_items(spec: dict[str, Any]) -> dict[str, list[str]]:

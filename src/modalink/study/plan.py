@@ -1,7 +1,7 @@
 """What a study will read: its subjects, and each modality's files."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -24,6 +24,8 @@ class ModalityPlan:
     files: list[str] = field(default_factory=list)
     inputs: dict[str, dict[str, Any]] = field(default_factory=dict)
     exclusions: list[Exclusion] = field(default_factory=list)
+    mask_file: str | None = None
+    mask_maps: dict[str, dict[str, Any]] = field(default_factory=dict)  # like `inputs`
 
 
 @dataclass(frozen=True)
@@ -47,11 +49,7 @@ def make_plan(study: Study, problems: Problems) -> Plan:
     """The plan for those modalities whose files are found; the others add to `problems`."""
     spec = study.spec
     with located("subjects"):
-        subjects_file, *others = cohort_files(study.folder, spec["subjects"]["path"])
-        if others:
-            raise InputError(
-                f"the path matches several files: {listing([subjects_file, *others])}."
-            )
+        subjects_file = _only_file(study.folder, spec["subjects"]["path"])
     subjects = load_subjects(Path(subjects_file), spec["subjects"])
     modalities = {}
     for name, modality in spec["modalities"].items():
@@ -79,13 +77,34 @@ def _plan_modality(
                 own = [found.files[name] for found in matches.values()]
                 inputs[name] = {"files": own} | extras.get(name, {})
         unclaimed = matches[spec["path"][0]].unclaimed
-    else:
+    elif spec["kind"] == "table":
         files = [file for pattern in spec["path"] for file in cohort_files(folder, pattern)]
-        if len(files) > 1 and spec["kind"] != "table":
-            raise InputError(f"the path matches several files: {listing(files)}.")
+    else:
+        files = [_only_file(folder, spec["path"][0])]
     exclusions = [Exclusion(name, scope, reason) for name, reason in reasons.items()]
     exclusions += [Exclusion(name, scope, NOT_LISTED) for name in unclaimed]
-    return ModalityPlan(spec, roster, list(dict.fromkeys(files)), inputs, exclusions)
+    plan = ModalityPlan(spec, roster, list(dict.fromkeys(files)), inputs, exclusions)
+    with located("mask"):
+        return _with_mask_files(plan, folder)
+
+
+def _with_mask_files(plan: ModalityPlan, folder: Path) -> ModalityPlan:
+    mask = plan.spec.get("mask", {})
+    if "path" in mask:
+        return replace(plan, mask_file=_only_file(folder, mask["path"]))
+    if "maps" not in mask:
+        return plan
+    found = subject_files(folder, mask["maps"], plan.roster).files
+    if lacking := [name for name in plan.inputs if name not in found]:
+        raise InputError(f"there is no file at {mask['maps']} for {listing(lacking)}.")
+    return replace(plan, mask_maps={name: {"files": [found[name]]} for name in plan.inputs})
+
+
+def _only_file(folder: Path, pattern: str) -> str:
+    files = cohort_files(folder, pattern)
+    if len(files) > 1:
+        raise InputError(f"the path matches several files: {listing(files)}.")
+    return files[0]
 
 
 def _subject_values(spec: Mapping[str, Any], covariates: Covariates) -> dict[str, dict[str, Any]]:

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from pathlib import Path
 from zlib import crc32
 
-_MOST_BATCHES = 256
+_MOST_BATCHES = 128
 
 
 def subject_batches(subjects: Iterable[str], count: int, per_batch: int) -> dict[str, list[str]]:

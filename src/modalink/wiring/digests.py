@@ -3,9 +3,10 @@
 import ast
 import hashlib
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from functools import cache
 from pathlib import Path
+from typing import Any
 
 import modalink
 from modalink.bundle import ROOT
@@ -44,6 +45,11 @@ def stamps(files: Iterable[str]) -> str:
     As a parameter this spares Snakemake a graph of all files, and lets their names hold braces.
     """
     return digest(f"{(stat := os.stat(file)).st_size} {stat.st_mtime_ns}" for file in files)  # noqa: PTH116
+
+
+def stamped(inputs: Mapping[str, Any]) -> dict[str, Any]:
+    """Subjects' files as a parameter, with what shows that they have changed."""
+    return {"inputs": inputs, "stamps": stamps(f for own in inputs.values() for f in own["files"])}
 
 
 def digest(texts: Iterable[str]) -> str:

@@ -29,7 +29,7 @@ class Registry:
         papers = YAML(typ="safe").load(ROOT / "resources" / "paper_grids.yaml")
         if taken := sorted(own.keys() & papers.keys()):
             raise InputError(f"configuration: the paper has a grid '{taken[0]}'. Rename yours.")
-        self.paper_grids = list(papers)
+        self.paper_index = YAML(typ="safe").load(ROOT / "resources" / "paper_index.yaml")
         self.grids = (
             validated({"simulation": {"grids": papers}}, "config")["simulation"]["grids"] | own
         )
@@ -47,6 +47,14 @@ class Registry:
     def study_names(self) -> list[str]:
         return [self.user_study] if self.user_study else list(self.bundled)
 
+    @property
+    def stand_ins(self) -> list[str]:
+        return [name for name in self.bundled if name != EXAMPLE]
+
+    def paper_files(self, folder: str) -> list[str]:
+        items = (item for items in self.paper_index.values() for item in items)
+        return [file for item in items for file in item["files"] if file.startswith(folder)]
+
     def study(self, name: str) -> Any:
         """The StudyJobs of a study. A bundled one reads the data that a rule writes for it."""
         if name not in self._studies:
@@ -61,7 +69,11 @@ class Registry:
     def _add_user_study(self) -> str:
         from modalink.study.file import load_study
 
-        study = load_study(_path(self.config["study"]))
+        study = load_study(_path(self.config["study"]), to_project="model" in self.config)
+        if "model" in self.config:
+            from modalink.study.projection import projected
+
+            study = projected(study, _path(self.config["model"]))
         self._register(study, study.path)
         return study.name
 
@@ -70,12 +82,15 @@ class Registry:
         from modalink.wiring.study import StudyJobs
         from modalink.wiring.workdir import claim
 
-        jobs = self._studies[study.name] = StudyJobs(study, check=self.is_main)
+        jobs = self._studies[study.name] = StudyJobs(
+            study, check=self.is_main, headers=not self.is_dry
+        )
         if self.is_main:
-            claim(Path(jobs.folder), owner, write=False)
+            folder = Path("results", study.name.partition("/")[0])  # a projection lies within
+            claim(folder, owner, write=False)
             if isinstance(owner, Path):
                 jobs.plan  # noqa: B018 (bad input ends the run here, before it claims anything)
-            claim(Path(jobs.folder), owner, write=not self.is_dry)
+            claim(folder, owner, write=not self.is_dry)
 
 
 def _path(text: str) -> Path:

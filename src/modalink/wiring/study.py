@@ -5,24 +5,27 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from modalink.features.kinds import module_name
+from modalink.features.kinds import IMAGE_KINDS, module_name
 from modalink.naming import slug
 from modalink.problems import Problems
 from modalink.study.check import check_study
 from modalink.study.file import Study
+from modalink.study.fusion_design import fit_columns
 from modalink.study.plan import ModalityPlan, Plan, make_plan
 from modalink.wiring.batches import subject_batches
-from modalink.wiring.digests import code, stamps
+from modalink.wiring.digests import code, stamped, stamps
+from modalink.wiring.images import ImageJobs
 
 FROBENIUS = ".frobenius"  # marks a modality or a test that swaps log-Euclidean for Frobenius
 _TEST_ONLY = ("weight", "scan_length", "subject_column", "path")
-_AFTER_READING = ("distance", "missing", "shrinkage", "standardize")
-_SUBJECTS_A_BATCH = {"volume": 400, "alff": 25}
+_AFTER_READING = ("distance", "missing", "shrinkage", "standardize", "fwhm", "voxel_size", "mask")
+_SUBJECTS_A_BATCH = {"volume": 500, "alff": 250}
 
 
 class StudyJobs:
-    def __init__(self, study: Study, *, check: bool) -> None:
-        self.study, self.spec, self.check = study, study.spec, check
+    def __init__(self, study: Study, *, check: bool, headers: bool) -> None:
+        self.study, self.spec, self.check, self.headers = study, study.spec, check, headers
+        self.images = ImageJobs(self)
         self.folder = f"results/{study.name}"
         self.modalities = {slug(name): name for name in self.spec["modalities"]}
         self.tests = {slug(name): name for name in self.spec["tests"]}
@@ -30,7 +33,7 @@ class StudyJobs:
     @cached_property
     def plan(self) -> Plan:
         if self.check:
-            return check_study(self.study).plan
+            return check_study(self.study, headers=self.headers).plan
         return make_plan(self.study, Problems())
 
     def cache(self, stage: str, name: str, extension: str = "npy") -> str:
@@ -62,17 +65,19 @@ class StudyJobs:
         return {subject: inputs[subject] for subject in self.batches[key][batch]}
 
     def reading(self, key: str, batch: str) -> dict[str, Any]:
-        spec, inputs = self.modality(key).spec, self.batch_inputs(key, batch)
+        spec = self.modality(key).spec
         return {
             "code": code("read_subjects.py", module_name(spec)),
             "spec": _without(spec, _TEST_ONLY + _AFTER_READING),
-            "inputs": inputs,
-            "stamps": stamps(file for own in inputs.values() for file in own["files"]),
-        }
+        } | stamped(self.batch_inputs(key, batch))
 
     def record_files(self, key: str) -> list[str]:
         key = key.removesuffix(FROBENIUS)
-        return self.arrays("records", [f"{key}/{batch}" for batch in self.batches[key]])
+        stage = "voxels" if self.is_image(key) else "records"
+        return self.arrays(stage, [f"{key}/{batch}" for batch in self.batches[key]])
+
+    def is_image(self, key: str) -> bool:
+        return self.spec["modalities"][self.modality_name(key)]["kind"] in IMAGE_KINDS
 
     def extraction(self, key: str) -> dict[str, Any]:
         modality = self.modality(key)
@@ -93,6 +98,11 @@ class StudyJobs:
         files = modality.files or next(iter(inputs.values()), {"files": []})["files"]
         sizes = (Path(file).stat().st_size * (4 if file.endswith("gz") else 1) for file in files)
         return sum(sizes) * max(len(inputs), 1)
+
+    def reading_bytes(self, key: str, batch: str) -> float:
+        if self.is_image(key):  # a series streams, and only its map is kept
+            return self.images.map_bytes(key) * (2 * self.images.batch_size(key, batch) + 250)
+        return 3 * self.raw_bytes(key, batch)
 
     def test_spec(self, key: str) -> dict[str, Any]:
         return self.spec["tests"][self.tests[key.removesuffix(FROBENIUS)]]
@@ -116,6 +126,20 @@ class StudyJobs:
             "question": self.plan.question(name),
             "weights": {each: self.spec["modalities"][each]["weight"] for each in modalities},
             "settings": _without(self.study.settings, ("permutations", "small_p") * resampled),
+        }
+
+    @property
+    def fused(self) -> list[str]:
+        return [slug(name) for name in self.spec["fusion"]["modalities"]]
+
+    def fitting(self) -> dict[str, Any]:
+        """Of the subjects table, only the columns that the fit uses."""
+        fusion, covariates = self.spec["fusion"], self.plan.subjects.covariates
+        specs = {name: self.spec["modalities"][name] for name in fusion["modalities"]}
+        return {
+            "specs": {name: _without(spec, _TEST_ONLY) for name, spec in specs.items()},
+            "settings": [fusion["components"], self.spec["inference"], self.spec["seed"]],
+            **fit_columns(fusion, covariates),
         }
 
     def subsample_files(self, *, frobenius: bool) -> list[str]:

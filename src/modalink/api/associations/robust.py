@@ -17,7 +17,7 @@ from modalink.inference.settings import Settings
 from modalink.problems import InputError, listing
 from modalink.study.coding import term_columns
 from modalink.study.covariates import Variable
-from modalink.study.design import _require_nested
+from modalink.study.design import require_nested
 from modalink.study.terms import Factor, Term, margins, term_name
 
 _EXPLAINED = 1e-9
@@ -80,7 +80,7 @@ def _blocks(sample: Sample) -> tuple[Integers | None, Integers | None]:
         for name in (sample.question.strata, sample.question.family)
     )
     if strata is not None and family is not None:
-        _require_nested(family, strata)
+        require_nested(family, strata)
     return (
         None if strata is None else strata.values.astype(np.intp),
         None if family is None else family.values.astype(np.intp),

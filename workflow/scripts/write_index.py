@@ -1,0 +1,23 @@
+"""Write the page that maps each table and figure of the papers to its file."""
+
+from pathlib import Path
+
+from _job import Job, run
+
+from modalink.plotting.diagram import simmr_diagram
+from modalink.plotting.style import house_style, save
+from modalink.reporting.pages import render
+
+
+def main(job: Job) -> None:
+    with house_style():
+        save(simmr_diagram(), Path(job.output.diagram).with_suffix(""))
+    results = Path("results")
+    for item in (item for items in job.params.index.values() for item in items):
+        # A missing file fails the job, so that the page never links to nothing.
+        found = (max(results.glob(pattern)) for pattern in item["files"])
+        item["files"] = [path.relative_to(results).as_posix() for path in found]
+    Path(job.output.page).write_text(render("index", index=job.params.index), encoding="utf-8")
+
+
+run(main)
