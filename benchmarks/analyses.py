@@ -33,7 +33,7 @@ def subsamples():
             for most, extra in [(0, ""), (10, ", and K = 1 … 10")]:
                 spec = {"draws": 1000, "permutations": 999, "alpha": 0.05, "most_pcs": most}
                 time = best(partial(resample, result.analysis, 40, spec), 1)
-                task = f"1,000 subsamples of 40 from 727, {inference}, {label} effect, all methods{extra}"
+                task = f"1,000 subsamples of 40, {inference}, {label} effect, all methods{extra}"
                 line(task, seconds(time), "" if most else "10 s")
 
 

@@ -66,14 +66,12 @@ def test_feature_effects_match_regressions_and_find_planted_features():
     assert table["partial_r2"][2] == pytest.approx(t**2 / (t**2 + fit.df_resid))
 
 
-def test_feature_statistic_of_several_columns_is_the_robust_score_test():
+def test_feature_statistic_is_statsmodels_robust_wald_test():
     subjects, tables = cohort(50, widths=(3,))
-    data = pd.concat([subjects, tables["m0"]], axis=1).assign(
-        b=lambda d: 1.0 * (d.group == "b"), c=lambda d: 1.0 * (d.group == "c")
+    fit = smf.ols("f1 ~ group + age", pd.concat([subjects, tables["m0"]], axis=1)).fit(
+        cov_type="HC2"
     )
-    y, b, c = (smf.ols(f"{name} ~ age", data).fit().resid.to_numpy() for name in ("f1", "b", "c"))
-    scores = np.column_stack([b, c]) * y[:, None]
-    expected = scores.sum(axis=0) @ np.linalg.solve(scores.T @ scores, scores.sum(axis=0))
+    expected = fit.wald_test(np.eye(4)[1:3], use_f=False, scalar=True).statistic
     assert simmr(subjects, tables, adjust="age").feature_effects()["statistic"][1] == pytest.approx(
         expected
     )

@@ -38,7 +38,7 @@ def test_planted_sources_maps_and_phenotypes_come_back_from_raw_files(tmp_path):
             assert best_matches(planted[inside], maps.get_fdata()[inside]).min() > 0.9
 
     linkage = pd.read_csv(results / "fusion/linkage.csv")
-    assert linkage["component"][linkage["linked"]].nunique() == 6
+    assert linkage["component"][linkage["linked"]].nunique() == 12
     found = pd.read_csv(results / "fusion/associations.csv").query("significant")
     assert set(found["term"]) == {"age", "sex", "reaction_time"}
     assert (results / "report.html").read_text(encoding="utf-8").count("<img") == 8

@@ -32,6 +32,7 @@ def catalogue(options: Mapping[str, Any]) -> list[Check]:
         ("six unlike sites, adjusted for", cohorts.sites(adjust="site"), 0.15),
         ("strong nuisance effects", cohorts.strong_nuisance, 0.08),
         ("5 against 5", cohorts.five_against_five, 0.38),
+        ("12 of 72 with 2.5× the spread", cohorts.one_noisy_group, 0.6),
         ("six unlike sites, as strata", cohorts.sites(adjust="site", strata="site"), 0.15),
         ("families of 1 to 13", cohorts.unequal_families, 0.12),
         ("repeated visits, term within people", cohorts.visits("time"), 0.07),
@@ -55,6 +56,16 @@ def catalogue(options: Mapping[str, Any]) -> list[Check]:
     ]:
         checks.append(Check(f"each {unit}, no effect", "family-wise error", trial(0)))
         checks.append(Check(f"each {unit}, beside a real effect", "family-wise error", trial(0.8)))
+    harder: dict[str, cohorts.Simulator] = {
+        "12 of 72 with 2.5× the spread": cohorts.one_noisy_group,
+        "families": cohorts.unequal_families,
+    }
+    for name, simulate in harder.items():
+        checks.append(
+            Check(
+                f"each feature, {name}", "family-wise error", trials.false_feature_under(simulate)
+            )
+        )
     for width in (3, 100):
         name = f"spread of unequal groups, {width} features"
         checks.append(Check(name, "false positives", trials.unequal_dispersion(1, width, 0.5)))

@@ -56,6 +56,12 @@ def unequal_spread(ratio: float, width: int) -> Simulator:
     return simulate
 
 
+def one_noisy_group(random: Generator, effect: float) -> Cohort:
+    x = np.arange(72) < 12
+    noise = np.where(x, 2.5, 1)[:, None] * random.standard_normal((72, 60))
+    return Cohort(shifted(random, noise, x, effect), {"x": x})
+
+
 def sites(**question: Any) -> Simulator:
     def simulate(random: Generator, effect: float) -> Cohort:
         site = np.repeat(np.arange(6), 15)

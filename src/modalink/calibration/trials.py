@@ -72,6 +72,14 @@ def false_feature(effect: float) -> Trial:
     return trial
 
 
+def false_feature_under(simulate: Simulator) -> Trial:
+    def trial(random: Generator) -> dict[tuple[str, str], bool]:
+        table = simulate(random, 0).test(seed=_seed(random), pcs=[]).feature_effects()
+        return {("robust", "features"): (table["p_fwer"] <= ALPHA).any()}
+
+    return trial
+
+
 def unequal_dispersion(ratio: float, width: int, effect: float) -> Trial:
     def trial(random: Generator) -> dict[tuple[str, str], bool]:
         cohort, seed = unequal_spread(ratio, width)(random, effect), _seed(random)

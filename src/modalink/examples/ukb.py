@@ -1,6 +1,6 @@
 """A synthetic stand-in for the UK Biobank images, on the ICBM152 templates that nilearn bundles.
 
-Each modality holds six linked sources and four of its own. The first three linked ones follow
+Each modality holds 12 linked sources and 8 of its own. The first three linked ones follow
 age, sex and reaction time; no other phenotype has an effect. truth/ holds sources and maps.
 """
 
@@ -17,8 +17,8 @@ from modalink.examples.cohort import made, people, standardised
 from modalink.imaging.alff import band_bins
 from modalink.progress import progress
 
-_LINKS = np.array([0.9, 0.85, 0.8, 0.75, 0.7, 0.6])
-_OWN = 4
+_LINKS = np.linspace(0.9, 0.55, 12)
+_OWN = 8  # as many sources as the study has components, which is what the model assumes
 _TR = 2.0
 _NULL_MEASURES = 49
 
@@ -26,7 +26,7 @@ _NULL_MEASURES = 49
 def write(folder: Path, *, full_size: bool) -> None:
     """Full size has the paper's subjects and 3 mm maps; the series stay coarse, to fit a disk."""
     random = np.random.default_rng(4)
-    n, resolution = (2907, 3) if full_size else (500, 5)
+    n, resolution = (2907, 3) if full_size else (600, 5)
     subjects = _phenotypes(random, n)
     sources = _sources(random, subjects)
     _untidy(random, subjects).to_csv(made(folder / "phenotypes.csv"))
@@ -50,7 +50,7 @@ def write(folder: Path, *, full_size: bool) -> None:
                 noise = random.standard_normal(own.shape[1:], dtype=np.float32)
                 tilt = 0.03 * (site == "B") * np.linspace(-1, 1, own.shape[3])
                 gain[name] = (
-                    1 + 0.06 * np.tensordot(sources[name][row], own, 1) + 0.05 * noise + tilt
+                    1 + 0.06 * np.tensordot(sources[name][row], own, 1) + 0.015 * noise + tilt
                 )
             place = folder / subject
             _save(place / "gm.nii.gz", 0.8 * _tissue(grey) * gain["gm"], grey)

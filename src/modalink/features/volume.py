@@ -63,7 +63,7 @@ def read(inputs: Mapping[str, Any], spec: Mapping[str, Any]) -> Record:
 
 @dataclass
 class NativeMaps:
-    """Subjects' unsmoothed maps: read from their files, or stored ALFF over its mean in the mask."""
+    """Subjects' unsmoothed maps: from their files, or stored ALFF over its mean in the mask."""
 
     mask: tuple[Mask, Grid] | None
     stored: Mapping[str, Record]  # by the subject's first file

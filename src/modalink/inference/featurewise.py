@@ -1,20 +1,24 @@
 """Each feature's own test, corrected by the largest statistic under each order."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 
 import numpy as np
 
 from modalink.arrays import TINY, Floats, Integers
 from modalink.distance.metrics import centre
 from modalink.inference.basis import Basis, Shuffler, column_pairs
-from modalink.inference.model import Model
-from modalink.inference.orders import Orders
+from modalink.inference.exchange import Exchange
+from modalink.inference.model import Model, orthonormalise
+from modalink.inference.orders import choose_orders
+from modalink.inference.settings import Settings
 from modalink.progress import progress
 
 _BLOCK_VALUES = 2**23  # of residuals held at once; each such block redraws the orders
 _TILE_FEATURES = 512
 _TILE_VECTORS = 512
-_TIE = 1e-9
+_TIE = 1e-7
+_PERFECT_FIT = 1e-7
+_FEWEST_FLIPS = 199
 
 
 def residual_blocks(features: Floats, rows: Integers, model: Model) -> Iterator[Floats]:
@@ -28,47 +32,104 @@ def residual_blocks(features: Floats, rows: Integers, model: Model) -> Iterator[
 
 
 def feature_tests(
-    sources: Sequence[tuple[Floats, Integers]], model: Model, orders: Orders
+    sources: Sequence[tuple[Floats, Integers]],
+    model: Model,
+    exchange: Exchange,
+    settings: Settings,
 ) -> tuple[Floats, Floats]:
     """The statistic and family-wise p of every column of each (features, rows in use).
 
-    The statistic is the score test u'V⁻¹u, with u = Q'y and V = Q' diag(y²) Q for the residual
-    feature y. It is about χ² whether or not the groups are equal in spread.
+    The statistic is Wald's u'V⁻¹u, with u = Q'y and the sandwich variance V (HC2). Shuffles are
+    exact for exchangeable subjects, but liberal where a small group has a larger spread. Sign
+    flips of whole families hold there, and not where it has a smaller one. So p is the larger of
+    the two, and as the flips only guard, fewer of them do.
     """
+    orders = choose_orders(model.tested[0], exchange, settings.permutations, settings.seed)
     shuffler, only = Shuffler(model, robust=True), np.zeros(1, dtype=np.intp)
-    step = max(1, _TILE_VECTORS // shuffler.width)
-    largest, observed = np.zeros(len(orders)), []
-    with progress(sum(each.shape[1] for each, _ in sources) * len(orders), "tests") as advance:
+    flips = max(_FEWEST_FLIPS, settings.permutations // 5)
+    draws: list[tuple[int, Callable[[int, int], Floats]]] = [
+        (
+            len(orders),
+            lambda start, stop: Basis(shuffler, orders.block(start, stop), only).vectors[0],
+        ),
+        (flips, lambda start, stop: _flipped(model, exchange, settings.seed, start, stop)),
+    ]
+    step = max(1, _TILE_VECTORS // (shuffler.width * (model.tested.shape[1] + 1)))
+    largest, observed = [np.zeros(count) for count, _ in draws], []
+    with progress(
+        sum(each.shape[1] for each, _ in sources) * (len(orders) + flips), "tests"
+    ) as advance:
         for block in (b for each, rows in sources for b in residual_blocks(each, rows, model)):
-            block /= np.abs(block).max(axis=0) + TINY
+            block /= np.linalg.norm(block, axis=0) + TINY
             tiles = [
                 (tile := block[:, at : at + _TILE_FEATURES].copy(), tile**2)
                 for at in range(0, block.shape[1], _TILE_FEATURES)
             ]
-            for start in range(0, len(orders), step):
-                stop = min(start + step, len(orders))
-                vectors = Basis(shuffler, orders.block(start, stop), only).vectors
-                pairs, best = column_pairs(vectors), largest[start:stop]
-                for tile, squares in tiles:
-                    statistics = _score_tests(vectors[0] @ tile, pairs[0] @ squares)
-                    np.maximum(best, statistics.max(axis=1), out=best)
-                    if start == 0:
-                        observed.append(statistics[0].copy())
-                advance(block.shape[1] * (stop - start))
+            identity = _Wald(model.tested[0][:, None], model)
+            observed += [identity(*pair)[0] for pair in tiles]
+            for (count, draw), maxima in zip(draws, largest, strict=True):
+                for start in range(0, count, step):
+                    best = maxima[start : start + step]
+                    wald = _Wald(draw(start, start + len(best)), model)
+                    for pair in tiles:
+                        np.maximum(best, wald(*pair).max(axis=1), out=best)
+                    advance(block.shape[1] * len(best))
     statistic = np.concatenate(observed)
-    smaller = np.searchsorted(np.sort(largest), statistic * (1 - _TIE))
-    return statistic, (len(orders) - smaller) / len(orders)
+    largest[0][0] = statistic.max()
+    smaller = [np.searchsorted(np.sort(maxima), statistic * (1 - _TIE)) for maxima in largest]
+    return statistic, np.maximum(
+        *((len(m) - s) / len(m) for m, s in zip(largest, smaller, strict=True))
+    )
 
 
-def _score_tests(scores: Floats, pairs: Floats) -> Floats:
+def _flipped(model: Model, exchange: Exchange, seed: int, start: int, stop: int) -> Floats:
+    """The tested basis (c, draws, n) with random signs by family, orthonormal to the rest again."""
+    families = len(exchange.family_class)
+    bits = np.random.PCG64([seed, 2]).advance(start * families).random_raw((stop - start, families))
+    vectors = model.tested[:, :, None] * np.where(bits >> 63, 1.0, -1.0)[:, exchange.family]
+    vectors -= (
+        vectors.mean(axis=3, keepdims=True) + vectors @ model.nuisance[0].T @ model.nuisance[0]
+    )
+    orthonormalise(vectors)
+    return vectors[0]
+
+
+class _Wald:
+    """The statistic (draws, features) for a block of bases (c, draws, n).
+
+    V = Σ qq'(y - q'u)² / (1 - h) expands into products with y² and y, so that no residual of any
+    draw is ever formed.
+    """
+
+    def __init__(self, vectors: Floats, model: Model) -> None:
+        self.columns, self.n = len(vectors), model.n
+        leverage = (
+            np.square(vectors).sum(axis=0) + np.square(model.nuisance[0]).sum(axis=0) + 1 / model.n
+        )
+        self.pairs = column_pairs(vectors[None])[0] / np.maximum(1 - leverage, 1e-6)
+        triples = (vectors[:, None] * self.pairs).reshape(-1, *vectors.shape[1:]).swapaxes(0, 1)
+        basis = vectors.swapaxes(0, 1)
+        linear = (triples @ basis.mT @ basis - 2 * triples).swapaxes(0, 1)
+        self.linear = np.concatenate([vectors, linear])
+
+    def __call__(self, features: Floats, squares: Floats) -> Floats:
+        products, entries = self.linear @ features, self.pairs @ squares
+        scores = products[: self.columns]
+        for score, part in zip(
+            scores, np.split(products[self.columns :], self.columns), strict=True
+        ):
+            part *= score
+            entries += part
+        return _inverse_form(scores, entries, _PERFECT_FIT / self.n)
+
+
+def _inverse_form(scores: Floats, entries: Floats, floor: float) -> Floats:
     """u'V⁻¹u by elimination, for u (c, ·, ·) and V's entries in the order of `column_pairs`."""
     columns = len(scores)
     places = [(row, row + gap) for gap in range(columns) for row in range(columns - gap)]
-    variance = dict(zip(places, pairs, strict=True))
-    floor = 1e-10 * pairs[:columns].sum(axis=0) + TINY if columns > 1 else TINY
+    variance = dict(zip(places, entries, strict=True))
     for row in range(columns):
-        pivot = variance[row, row]
-        pivot += floor
+        pivot = np.maximum(variance[row, row], floor, out=variance[row, row])
         for later in range(row + 1, columns):
             ratio = variance[row, later] / pivot
             scores[later] -= ratio * scores[row]

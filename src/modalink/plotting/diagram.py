@@ -42,7 +42,7 @@ def simmr_diagram() -> Figure:
         axes[key].set_title(title)
     for key, each in axes.items():
         each.set(xticks=[], yticks=[], box_aspect=1 if key.isupper() else None)
-    for start, end in ["aA", "bB", "cC", "AP", "BP", "CP", "PO", "OH"]:
+    for start, end in zip("abcABCPO", "ABCPPPOH", strict=True):
         ends = (1.04, 0.5), (-0.04, 0.5), axes[start].transAxes, axes[end].transAxes
         figure.add_artist(ConnectionPatch(*ends, arrowstyle="->", color="0.3"))
     figure.suptitle("Similarity-based multimodal regression, on synthetic data")

@@ -19,7 +19,7 @@ _LARGEST_LOADINGS = 10
 def chosen_figures(
     associations: pd.DataFrame, asked: Sequence[Mapping[str, Any]], covariates: Covariates
 ) -> list[tuple[int, str]]:
-    """The strongest component of age, of sex and of each significant column; and those asked for."""
+    """The strongest component of age, sex and each significant column; and those asked for."""
     chosen = []
     for term, rows in associations.groupby("term", sort=False):
         wanted = term.casefold() in _ALWAYS_DRAWN or rows["significant"].any()

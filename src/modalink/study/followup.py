@@ -17,7 +17,6 @@ from modalink.inference.engine import permute
 from modalink.inference.enumeration import count_orders
 from modalink.inference.featurewise import feature_tests, residual_blocks
 from modalink.inference.multiplicity import holm
-from modalink.inference.orders import choose_orders
 from modalink.inference.pvalues import ALL, chosen_components, p_values, require_variance
 from modalink.problems import InputError
 from modalink.study.analysis import Analysis
@@ -143,12 +142,10 @@ def power(analysis: Analysis, sizes: Sequence[int], alpha: float) -> pd.DataFram
 def feature_effects(analysis: Analysis, features: Mapping[str, FeatureSet]) -> pd.DataFrame:
     if not features:
         raise InputError("feature effects need a modality that is given by its features.")
-    design, settings = analysis.design, analysis.settings
+    design = analysis.design
     sources = [(each.values, match_ids(analysis.ids, each.ids)) for each in features.values()]
-    orders = choose_orders(
-        design.model.tested[0], design.exchange, settings.permutations, settings.seed
-    )
-    statistic, p_fwer = feature_tests(sources, design.model, orders)
+
+    statistic, p_fwer = feature_tests(sources, design.model, design.exchange, analysis.settings)
 
     tested, r2, slopes = design.model.tested[0], [], []
     for block in (b for each, rows in sources for b in residual_blocks(each, rows, design.model)):

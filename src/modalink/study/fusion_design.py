@@ -89,7 +89,7 @@ def check_fusion(
     for name in set(fusion["modalities"]) & set(tables):
         if fusion["components"] > (width := tables[name].values.shape[1]):
             problems.add(
-                f"{fusion['components']} components are too many for the {width} features of {name}."
+                f"{fusion['components']} components exceed the {width} features of {name}."
             )
     problems.raise_any()
     return len(rows)

@@ -9,7 +9,8 @@ from modalink.study.file import Study
 
 # These define what a feature means, so they are the model's and not the new study's.
 _FROM_TRAINING = (
-    "fwhm", "measure", "band", "distance", "shrinkage", "volumes", "nonwear_hours", "nonwear_counts",
+    "fwhm", "measure", "band", "distance", "shrinkage", "volumes", "nonwear_hours",
+    "nonwear_counts",
 )  # fmt: skip
 
 
