@@ -1,5 +1,8 @@
 """The library never answers bad input with a p-value."""
 
+import subprocess
+import sys
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -90,3 +93,17 @@ def test_whoever_is_left_out_is_listed():
 def test_work_past_the_memory_at_hand_is_refused_at_once():
     with pytest.raises(ml.InputError, match=r"needs about \d+\.\d GB"):
         ml.distances(np.arange(600_000.0))
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux enforces this cap")
+def test_a_cap_on_memory_is_respected():
+    script = (
+        "import resource, numpy, modalink; resource.setrlimit(resource.RLIMIT_AS, (3 << 30,) * 2);"
+        "modalink.distances(numpy.arange(20000.0))"
+    )
+    finished = subprocess.run(
+        [sys.executable, "-c", script], capture_output=True, text=True, check=False
+    )
+    assert (
+        "InputError: the distance matrix of 20,000 subjects needs about 6.8 GB" in finished.stderr
+    )

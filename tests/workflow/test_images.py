@@ -28,14 +28,16 @@ def test_planted_sources_maps_and_phenotypes_come_back_from_raw_files(tmp_path):
         target = ["results/study/fusion/associations.csv"] * (inference == "published")
         modalink("run", write_study(data, **spec | {"inference": inference}), *target, cwd=tmp_path)
         sources = pd.read_csv(results / "fusion/sources.csv", index_col=[1, 0])
+        # The group PCA's 20 dimensions cannot hold all 24 unlinked sources: see docs/papers.md.
+        held = slice(12 if inference == "published" else 20)
         for name, modality in spec["modalities"].items():
             truth = pd.read_csv(data / f"truth/{name}.csv", index_col=0)
-            assert best_matches(truth.to_numpy(), sources.loc[name].to_numpy()).min() > 0.9
+            assert best_matches(truth.to_numpy(), sources.loc[name].to_numpy())[held].min() > 0.9
             maps = nibabel.load(results / f"fusion/maps/{name}.nii.gz")
             planted = image.smooth_img(data / f"truth/{name}.nii.gz", modality["fwhm"])
             planted = image.resample_to_img(planted, maps, "linear").get_fdata()
             inside = maps.get_fdata().any(axis=3)
-            assert best_matches(planted[inside], maps.get_fdata()[inside]).min() > 0.9
+            assert best_matches(planted[inside], maps.get_fdata()[inside])[held].min() > 0.9
 
     linkage = pd.read_csv(results / "fusion/linkage.csv")
     assert linkage["component"][linkage["linked"]].nunique() == 12

@@ -38,7 +38,10 @@ def run(main: Callable[[Job], None]) -> None:
     except Exception:
         log.write_text(traceback.format_exc(), encoding="utf-8")
         raise
-    log.write_text(f"finished in {time.perf_counter() - started:.2f} s\n", encoding="utf-8")
+    seconds = (
+        f"{time.perf_counter() - started:.2f} s; {time.process_time():.2f} s of CPU with imports"
+    )
+    log.write_text(f"finished in {seconds}\n", encoding="utf-8")
 
 
 _prefer_own_library()

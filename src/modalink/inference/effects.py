@@ -12,6 +12,7 @@ from modalink.inference.exchange import Exchange
 from modalink.inference.hollow import HollowKernel
 from modalink.inference.model import Model
 from modalink.memory import require_memory
+from modalink.problems import InputError
 
 
 @dataclass(frozen=True)
@@ -80,14 +81,18 @@ class PowerCurve:
             for axis in (0, 1):
                 terms = np.add.reduceat(terms.take(exchange.layout, axis), starts, axis)
         variance = 2 * np.vdot(terms, terms) * (n / effect.model.residual_df[0])
-        mean = max(effect.explained - effect.signal, TINY)
-        scale = variance / (2 * mean) + TINY
+        mean = effect.explained - effect.signal
+        if mean <= 0 or variance <= 1e-8 * mean**2:
+            raise InputError("this pilot has too few subjects for its model to project power.")
+        scale = variance / (2 * mean)
         signal = np.array(effect.r2_interval()) * effect.total / (n - 1)
         return cls(float(mean / scale), signal / scale)
 
     def power(self, sizes: Floats, alpha: float) -> Floats:
         """The estimate, lower and upper end (3, sizes)."""
-        noncentrality = np.minimum(self.per_subject[:, None] * (sizes - 1), 1e3 * (self.df + 1))
+        noncentrality = np.minimum(
+            self.per_subject[:, None] * (sizes - 1), 1e3 + 1e2 * np.sqrt(self.df)
+        )
         return 1 - chndtr(chdtri(self.df, alpha), self.df, noncentrality)
 
     def size_for(self, power: float, alpha: float) -> Floats:

@@ -11,7 +11,7 @@ from typing import TypeAlias
 import numpy as np
 from scipy.linalg import blas
 
-from modalink.arrays import TINY, Floats, Integers
+from modalink.arrays import Floats, Integers
 from modalink.distance.kernel import ROW_BLOCK, Kernel
 
 Rows: TypeAlias = Callable[[Integers | slice, int, int], Floats]  # as Kernel.rows
@@ -74,7 +74,8 @@ class SingleForm:
     def of(cls, rows: Rows, n: int, unit: Floats) -> "SingleForm":
         matrices = np.zeros((len(unit), n, n), dtype=np.float32)
         squares = np.zeros(len(unit))
-        scale = 1 / (unit[:, None, None] + TINY)
+        unit = np.where(unit > 0, unit, 1)
+        scale = 1 / unit[:, None, None]
         for start in range(0, n, ROW_BLOCK):
             stop = min(start + ROW_BLOCK, n)
             block = rows(slice(None), start, stop)

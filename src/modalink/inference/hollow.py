@@ -9,7 +9,8 @@ from modalink.distance.kernel import Kernel, sandwich_update
 from modalink.inference.exchange import Exchange
 
 _TOLERANCE = 1e-12
-_RIDGE = 1e-13  # the system is singular if a nuisance level has one or two subjects
+_ROUNDING = 1e-14  # of the solution, below which a residual cannot go
+_RIDGE = 1e-10  # the system is singular if a nuisance level has one or two subjects
 
 
 class HollowKernel:
@@ -25,7 +26,9 @@ class HollowKernel:
         self.starts = np.searchsorted(self.first, np.arange(kernel.n + 1))
         intercept = np.full((len(nuisance), 1, kernel.n), kernel.n**-0.5)
         self.basis = np.concatenate([intercept, nuisance], axis=1)
-        self.own = _conjugate_gradients(self._sandwiched, kernel.entries(self.first, self.second))
+        self.mirror = np.lexsort((self.first, self.second))  # the place of (j, i) for each (i, j)
+        target = self._symmetric(kernel.entries(self.first, self.second))
+        self.own = _conjugate_gradients(self._sandwiched, target)
         self.left, self.right = self._update(self.own)
 
     def rows(self, sets: Integers | slice, start: int, stop: int) -> Floats:
@@ -53,7 +56,12 @@ class HollowKernel:
     def _sandwiched(self, own: Floats) -> Floats:
         """RSR at the related pairs."""
         left, right = self._update(own)
-        return (1 + _RIDGE) * own + (left[:, :, self.first] * right[:, :, self.second]).sum(axis=1)
+        update = (left[:, :, self.first] * right[:, :, self.second]).sum(axis=1)
+        return (1 + _RIDGE) * own + self._symmetric(update)
+
+    def _symmetric(self, values: Floats) -> Floats:
+        """The system is semidefinite only for symmetric S, so rounding must not leave that."""
+        return (values + values[:, self.mirror]) / 2
 
 
 def _conjugate_gradients(apply: Callable[[Floats], Floats], target: Floats) -> Floats:
@@ -64,7 +72,7 @@ def _conjugate_gradients(apply: Callable[[Floats], Floats], target: Floats) -> F
     size = np.vecdot(residual, residual)
     goal = _TOLERANCE**2 * size
     for _ in range(1000 + target.shape[1]):
-        active = size > goal
+        active = size > goal + _ROUNDING**2 * np.vecdot(solution, solution)
         if not active.any():
             return solution * scale
         image = apply(direction)

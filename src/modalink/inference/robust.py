@@ -17,7 +17,7 @@ from modalink.inference.forms import (
 from modalink.inference.hollow import HollowKernel
 
 _WORTH_BOUNDING = 0.15  # a wider relative bound leaves too many values to settle
-_NOTHING_LEFT = 1e-9  # of the kernel's mean diagonal
+_NOTHING_LEFT = 1e-7  # of the kernel's mean diagonal
 
 
 class Studentised:

@@ -82,7 +82,7 @@ def dispersion(analysis: Analysis) -> pd.DataFrame:
     variable, spreads = analysis.design.tested_variable, ""
     if variable is not None and variable.levels:
         means = np.bincount(variable.values.astype(np.intp), own) / variable.counts
-        ratios = np.sqrt(means.clip(0) / (own.mean() + TINY))
+        ratios = np.sqrt(means.clip(0) / (own.clip(0).mean() + TINY))
         spreads = "; ".join(f"{k}: {v:.2f}" for k, v in zip(variable.levels, ratios, strict=True))
     row = {"statistic": statistic, "p": p, "anderson_f": between / (within + TINY)}
     return pd.DataFrame([row | {"relative_spread": spreads}])
