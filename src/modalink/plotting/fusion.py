@@ -108,7 +108,7 @@ def component(view: Mapping[str, Any]) -> Figure:
         left, grid, [(scores[a], scores[b]) for a, b in pairs], view["colour"], view["phenotype"]
     )
     for axes, (a, b) in zip(grid, pairs, strict=True):
-        axes.set(xlabel=a, ylabel=b, box_aspect=1)
+        axes.set(xlabel=a, ylabel=b)
     for part, (name, shown) in zip(
         right.subfigures(len(maps), 1, squeeze=False)[:, 0], maps.items(), strict=True
     ):
