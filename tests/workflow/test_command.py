@@ -27,6 +27,8 @@ def test_init_check_run_and_exact_reruns(tmp_path):
     subjects.to_csv(tmp_path / "participants.csv")
     tables["m1"][1:].to_csv(tmp_path / "thickness.csv")
     assert "Test age: 29 subjects" in modalink("check", "study.yaml", cwd=tmp_path).output
+    modalink("run", "study.yaml", "-n", cwd=tmp_path)
+    assert not (tmp_path / "results").exists()
     modalink("run", "study.yaml", cwd=tmp_path)
 
     results = tmp_path / "results" / "study"

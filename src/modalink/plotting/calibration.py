@@ -39,7 +39,7 @@ def calibration(table: pd.DataFrame) -> Figure:
         axes.set_yticks(range(len(names)), names)
         axes.set(title=title, ylim=(len(names) - 0.5, -0.5))
     grid[0, 0].set_xscale("function", functions=(lambda x: abs(x) ** 0.5, lambda x: x**2))
-    grid[0, 0].set(xlim=(0, 1), xticks=[0, 0.01, 0.05, 0.1, 0.25, 0.5, 1])
+    grid[0, 0].set(xlim=(0, 1), xticks=[0, 0.05, 0.25, 0.5, 1])
     grid[0, 1].set_xlim(0, 1)
     grid[1, 0].set_xlim(0, None)
     figure.suptitle("Calibration on simulated cohorts, ± 2 standard errors")

@@ -40,7 +40,7 @@ class Study:
 
 def load_study(path: Path, *, to_project: bool = False) -> Study:
     """A study that is only projected needs no tests, no fusion and no masks."""
-    path = path.absolute()
+    path = path.parent.resolve() / path.name  # another spelling of the path must rerun nothing
     with reading(path):
         spec = validated(_parse(path), "study")
     problems = Problems()
