@@ -7,11 +7,11 @@ from modalink.study.schema import load_schema
 
 PAGES = {"study-file.md": "study", "configuration.md": "config"}
 INTRODUCTIONS = {
-    "study": """A study is one YAML file; `modalink init DIR` writes one to start from. Unknown keys are
-errors. Paths are relative to the file, and may hold `*`. Where a list of names is expected, one
-name will do. [Inputs](inputs.md) explains each kind of file, and the terms and conditions.""",
-    "config": """These keys go in `config/config.yaml`, or in a file given with `--configfile`, which
-replaces it.""",
+    "study": """A study is one YAML file; `modalink init DIR` writes one to start from. Unknown
+keys are errors. Paths are relative to the file, and may hold `*`. Where a list of names is
+expected, one name will do. [Inputs](inputs.md) explains each kind of file, and the terms.""",
+    "config": """These keys go in `config/config.yaml`, or in a file given with `--configfile`,
+which replaces it.""",
 }
 
 
@@ -27,9 +27,8 @@ def table(schema):
         )
         choices = " or ".join(f"`{choice}`" for choice in part.get("enum", ()))
         meaning = part["description"] + (f" One of {choices}." if choices else "")
-        lines.append(
-            f"| `{key}` | {'required' if key in schema.get('required', ()) else default} | {meaning} |"
-        )
+        default = "required" if key in schema.get("required", ()) else default
+        lines.append(f"| `{key}` | {default} | {meaning} |")
     return "\n".join(lines)
 
 
