@@ -23,7 +23,9 @@ if not workflow.overwrite_configfiles:
 
 
 try:
-    REGISTRY = Registry(config, is_main=workflow.is_main_process, is_dry=workflow.output_settings.dryrun)
+    REGISTRY = Registry(
+        config, is_main=workflow.is_main_process, is_dry=workflow.output_settings.dryrun
+    )
 except InputError as error:
     print(f"{LOG_MARK}{error}", file=sys.stderr, flush=True)
     os._exit(1)  # Snakemake would bury any exception under a traceback
