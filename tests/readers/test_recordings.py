@@ -50,7 +50,7 @@ def test_stamps_that_need_the_study_file():
 
 def pattern(times):
     """Counts that tell each minute of the week apart."""
-    return 20.0 + 2 * (times.dayofweek * 1440 + times.hour * 60 + times.minute)
+    return 20.0 + 2 * (times.day_of_week * 1440 + times.hour * 60 + times.minute)
 
 
 WEEK = 20.0 + 2 * np.arange(10_080)
@@ -152,7 +152,7 @@ def diary():
             day,
             number + 1,
             prompt,
-            2 * day.dayofweek + prompt + (-1) ** (number // 7),
+            2 * day.day_of_week + prompt + (-1) ** (number // 7),
         )
         for name in "ab"
         for number, day in enumerate(days)

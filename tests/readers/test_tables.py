@@ -32,6 +32,8 @@ FORMS = {
     "old mac": CLEAN.replace("\n", "\r"),
     "padding": CLEAN.replace(",", " , "),
     "title": "Areas of 2020\n\n" + CLEAN,
+    "tabs below a title of as many words": "Areas of 2020\nFrom the lab\n"
+    + CLEAN.replace(",", "\t"),
     "padded title": "Areas,,\n,,\n" + CLEAN,
     "export details": "Exported,2020-01-01\nBy,lab\n" + CLEAN,
     "separator line": "sep=;\n" + SEMICOLONS,

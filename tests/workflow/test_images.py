@@ -12,6 +12,9 @@ from ruamel.yaml import YAML
 from support import ROOT, modalink, problems_of, write_study
 
 from modalink.features.featureset import FeatureSet
+from modalink.reporting.report import study_report
+from modalink.reporting.tables import load_tables
+from modalink.store import load_json
 
 
 def best_matches(truth, found):
@@ -105,6 +108,13 @@ def test_volumes_serve_tests_and_a_shift_survives_projection(tmp_path):
         features.values[3], expected.get_fdata().flat[features.layout["kept"]], atol=1e-4
     )
     assert p_map.get_fdata()[2, 2, 2] == pytest.approx(0.005) and p_map.get_fdata()[4, 5, 5] > 0.05
+
+    tables = load_tables(results.glob("cache/tables/*.json"))
+    tables["convergence"].loc[2, "converged"] = False
+    page = study_report(
+        "train", tables, results / "figures", load_json(results / "provenance.json")
+    )
+    assert "did not converge</b> in fold 2" in page
 
     new = small_cohort(tmp_path / "new", shift=3)
     new["gm"] = {"kind": "volume", "path": "{subject}.nii.gz"}

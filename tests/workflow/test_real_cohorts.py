@@ -197,7 +197,7 @@ def test_fried_diaries(tmp_path):
     assert 60 < row(table, "omnibus")["n"] <= len(features.ids)
 
     long = pd.read_csv(data / "clean_ema.csv").assign(
-        weekday=lambda d: pd.to_datetime(d["Day"]).dt.dayofweek
+        weekday=lambda d: pd.to_datetime(d["Day"]).dt.day_of_week
     )
     prompts = long.groupby(["ID", "weekday", "beepvar", "Day"])["Q1"].mean()
     weeks = (

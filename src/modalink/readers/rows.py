@@ -42,7 +42,11 @@ def split_rows(text: str) -> Rows:
     head = text[: text.find("\n", _SAMPLE_CHARACTERS) + 1 or None].split("\n")[:20]
     tail = text[text.rfind("\n", 0, -_SAMPLE_CHARACTERS) + 1 :].split("\n")[-40:]
     sample = [line for line in head + tail if line.strip()]
-    separator = max(_SEPARATORS, key=lambda candidate: _regularity(sample, candidate))
+    scores = {candidate: _regularity(sample, candidate) for candidate in _SEPARATORS}
+    # Words in a title or preamble can make spaces look a little more regular than tabs.
+    if max(scores[candidate] for candidate in "\t;|") > max(scores[" "] / 2, 1):
+        scores[" "] = 0
+    separator = max(scores, key=scores.__getitem__)
 
     reader = _reader(io.StringIO(text), separator)
     cells, lines = [], []
