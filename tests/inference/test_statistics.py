@@ -240,3 +240,12 @@ def test_scalings_and_weights(scaling):
         permutations=19,
     ).table
     assert row(table, "SiMMR-D")["statistic"] == pytest.approx(expected, rel=1e-10)
+
+
+def test_a_parametric_p_never_underflows_to_zero():
+    subjects, tables = cohort(2000, widths=(2,))
+    data = tables["m0"].add(subjects["age"], axis=0)
+    table = ml.simmr(
+        {"m": ml.Features(data)}, subjects, term="age", inference="published", permutations=19
+    ).table
+    assert row(table, "MMR")[["p", "p_method"]].tolist() == [1e-300, "upper bound"]

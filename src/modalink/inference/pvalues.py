@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from modalink.arrays import Floats
+from modalink.arrays import TINY, Floats
 from modalink.distance.kernel import Kernel
 from modalink.inference.battery import Battery, pc_name
 from modalink.inference.engine import permute
@@ -109,7 +109,8 @@ def _parametric(battery: Battery, r2: float) -> list[Outcome]:
             statistic = statistic / battery.pooled.size(battery.settings.scaling)
         if np.isfinite(p[0]):
             reference = "chi-square" if method == "KMR" else "F"
-            outcomes.append(Outcome(method, ALL, statistic[0], r2, p[0], reference, 0))
+            how = reference if p[0] > TINY else "upper bound"  # and not an underflow to 0
+            outcomes.append(Outcome(method, ALL, statistic[0], r2, max(p[0], TINY), how, 0))
     return outcomes
 
 
