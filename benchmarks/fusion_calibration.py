@@ -85,6 +85,9 @@ def null_study(rng, case):
         shared = rng.normal(size=(N, 1))
         values = values * np.exp(shared / 2) * (np.arange(PHENOTYPES) % 3 > 0) + values
         sources *= np.exp(shared / 2)
+    elif case == "the same, with that group as the only phenotype":
+        values = rare[:, None]
+        sources = (rng.exponential(size=sources.shape) - 1) * np.where(rare, 3, 1)[:, None]
     table = pd.DataFrame(values).add_prefix("v")
     if case == "30 skewed nuisance columns with effects":
         nuisance = rng.lognormal(size=(N, 30))
@@ -110,6 +113,7 @@ def phenotypes(runs):
         "a tenth of subjects with 3 × the spread",
         "a tenth of subjects with ⅓ of the spread",
         "a tenth with 3 × the spread, skewed sources",
+        "the same, with that group as the only phenotype",
         "binary phenotypes of 2%, skewed sources",
         "heavy tails (t, 3 df) on both sides",
         "spread that follows the phenotypes",

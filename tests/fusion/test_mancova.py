@@ -134,7 +134,7 @@ def test_row_order_and_cores_change_nothing(study):
     assert first.univariate.equals(second.univariate)
 
 
-@pytest.mark.parametrize("case", ["54 phenotypes", "spread", "rare", "tails", "families"])
+@pytest.mark.parametrize("case", ["54 phenotypes", "spread", "skew", "rare", "tails", "families"])
 def test_robust_holds_its_level(case):
     found, n = [], 120
     for run in range(200):
@@ -143,6 +143,9 @@ def test_robust_holds_its_level(case):
         table = pd.DataFrame(rng.normal(size=(n, 54 if case == "54 phenotypes" else 2)))
         if case == "spread":
             table[0] = np.arange(n) < 20
+            sources[:20] *= 4
+        elif case == "skew":
+            table[0], sources = np.arange(n) < 20, rng.exponential(size=(n, 60)) - 1
             sources[:20] *= 4
         elif case == "rare":
             table[0], sources = np.arange(n) < 3, np.exp(sources)

@@ -1,8 +1,8 @@
 """Resampling tests of many contrasts on many sources, corrected by the largest statistic.
 
 Shuffles are exact for exchangeable subjects, however skewed, but a little liberal where a small
-group has a larger spread. Sign flips (the wild bootstrap) have the opposite strengths. Each
-p-value is the larger of the two.
+group has a larger spread. Sign flips (the wild bootstrap) have the opposite strengths, so they
+judge a t that is discounted for skew. Each p-value is the larger of the two.
 """
 
 from collections.abc import Callable, Sequence
@@ -48,14 +48,16 @@ def max_statistic_tests(
     estimate = np.vstack([each.estimate for each in statistics])
     se = np.vstack([each.se for each in statistics])
     observed = np.abs(estimate / se)
+    discounted = np.vstack([each.discounted for each in statistics])
 
     def by_group(t: Floats) -> Floats:
         return np.maximum.reduceat(np.maximum.reduceat(t, starts[1], -1), starts[0], -2)
 
-    bar, group_bar = observed - _TIE, by_group(observed) - _TIE
-
-    def exceedances(draw: Callable[[int, int], list[Floats]], draws: int) -> list[Integers]:
+    def exceedances(
+        judged: Floats, draw: Callable[[int, int], list[Floats]], draws: int
+    ) -> list[Integers]:
         """The counts behind p, p_fwer, group_p and group_p_fwer."""
+        bar, group_bar = judged - _TIE, by_group(judged) - _TIE
 
         def job(start: int) -> list[Integers]:
             t = np.concatenate(draw(start, min(start + _DRAWS_PER_JOB, draws)), axis=1)
@@ -85,7 +87,9 @@ def max_statistic_tests(
     p, p_fwer, group_p, group_p_fwer = (
         np.maximum((1 + shuffled) / len(orders), flipped / flips)
         for shuffled, flipped in zip(
-            exceedances(shuffle, orders.shuffles), exceedances(flip, flips), strict=True
+            exceedances(observed, shuffle, orders.shuffles),
+            exceedances(discounted, flip, flips),
+            strict=True,
         )
     )
     return MaxTests(estimate, se, p, p_fwer, by_group(observed), group_p, group_p_fwer)

@@ -12,6 +12,7 @@ import numpy as np
 from modalink.arrays import TINY, Floats, Integers
 from modalink.fusion.regression import Regression
 from modalink.inference.exchange import Exchange
+from modalink.inference.skew import Skew
 from modalink.memory import require_memory
 
 _BATCH_VALUES = 2**17  # resampled sources stay in the cache
@@ -44,6 +45,7 @@ class Studentised:
         variance = np.maximum(pair_weights @ self._pairs(residuals), _FLOOR)
         self.estimate = weights @ residuals * lengths * spreads
         self.se = np.sqrt(variance) * lengths * spreads
+        self.discounted = np.array([_discounted(each, residuals, exchange) for each in weights])
         self.residuals, self.basis = residuals.astype(np.float32), null.basis.astype(np.float32)
         self.linear = _Tiled(np.vstack([weights, null.basis.T]))
         self.quadratic = _Tiled(pair_weights)
@@ -71,6 +73,20 @@ class Studentised:
         if len(self.first) == values.shape[-2]:
             return np.square(values)
         return values.take(self.first, axis=-2) * values.take(self.second, axis=-2)
+
+
+def _discounted(weights: Floats, residuals: Floats, exchange: Exchange) -> Floats:
+    """One contrast's |t| for each source, had its estimate lacked what skew could have made."""
+    estimate, weights, skew = weights @ residuals, weights[:, None], Skew(exchange)
+    noise = residuals - weights * estimate
+
+    def spread(values: Floats) -> Floats:
+        sums = exchange.family_sums(weights * values)
+        return np.sqrt(np.maximum(np.einsum("ij,ij->j", sums, sums), _FLOOR))
+
+    lean = skew.add(noise)
+    estimate *= skew.credible_share(estimate / spread(noise), lean, weights)
+    return np.abs(estimate) / spread(noise + weights * estimate)
 
 
 class _Tiled:

@@ -76,10 +76,7 @@ class PowerCurve:
         n, exchange, tested = effect.model.n, effect.exchange, effect.model.tested[0]
         require_memory(32 * n**2, f"projecting power from {n:,} subjects")
         terms = effect.noise.rows(slice(None), 0, n)[0] * (tested.T @ tested)
-        if exchange.has_families:
-            starts = np.searchsorted(exchange.family[exchange.layout], np.unique(exchange.family))
-            for axis in (0, 1):
-                terms = np.add.reduceat(terms.take(exchange.layout, axis), starts, axis)
+        terms = exchange.family_sums(exchange.family_sums(terms), axis=1)
         variance = 2 * np.vdot(terms, terms) * (n / effect.model.residual_df[0])
         mean = effect.explained - effect.signal
         if mean <= 0 or variance <= 1e-8 * mean**2:

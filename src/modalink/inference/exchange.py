@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from modalink.arrays import Integers
+from modalink.arrays import Floats, Integers
 
 
 @dataclass(frozen=True)
@@ -47,6 +47,13 @@ class Exchange:
     def layout(self) -> Integers:
         """The subjects, family by family."""
         return np.argsort(self.family, kind="stable")
+
+    def family_sums(self, values: Floats, axis: int = 0) -> Floats:
+        """`values`, summed along their `axis` of subjects within each family, in any order."""
+        if not self.has_families:
+            return values
+        sizes = np.bincount(self.family)
+        return np.add.reduceat(values.take(self.layout, axis), np.cumsum(sizes) - sizes, axis)
 
     def related_pairs(self) -> tuple[Integers, Integers]:
         """All (i, j) in one family, i = j included, sorted by i."""

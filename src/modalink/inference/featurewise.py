@@ -11,6 +11,7 @@ from modalink.inference.exchange import Exchange
 from modalink.inference.model import Model, orthonormalise
 from modalink.inference.orders import choose_orders
 from modalink.inference.settings import Settings
+from modalink.inference.skew import Skew
 from modalink.progress import progress
 
 _BLOCK_VALUES = 2**23  # of residuals held at once; each such block redraws the orders
@@ -41,8 +42,8 @@ def feature_tests(
 
     The statistic is Wald's u'V⁻¹u, with u = Q'y and the sandwich variance V (HC2). Shuffles are
     exact for exchangeable subjects, but liberal where a small group has a larger spread. Sign
-    flips of whole families hold there, and not where it has a smaller one. So p is the larger of
-    the two, and as the flips only guard, fewer of them do.
+    flips of whole families hold there, and not where it has a smaller one. They judge a statistic
+    that is discounted for skew. p is the larger of the two, and as flips only guard, fewer do.
     """
     orders = choose_orders(model.tested[0], exchange, settings.permutations, settings.seed)
     shuffler, only = Shuffler(model, robust=True), np.zeros(1, dtype=np.intp)
@@ -56,6 +57,7 @@ def feature_tests(
     ]
     step = max(1, _TILE_VECTORS // (shuffler.width * (model.tested.shape[1] + 1)))
     largest, observed = [np.zeros(count) for count, _ in draws], []
+    skew, tested, scores, leans = Skew(exchange), model.tested[0], [], []
     with progress(
         sum(each.shape[1] for each, _ in sources) * (len(orders) + flips), "tests"
     ) as advance:
@@ -66,7 +68,10 @@ def feature_tests(
                 for at in range(0, block.shape[1], _TILE_FEATURES)
             ]
             identity = _Wald(model.tested[0][:, None], model)
-            observed += [identity(*pair)[0] for pair in tiles]
+            for tile, squares in tiles:
+                observed.append(identity(tile, squares)[0])
+                scores.append(tested @ tile)
+                leans.append(skew.add(tile - tested.T @ scores[-1]))
             for (count, draw), maxima in zip(draws, largest, strict=True):
                 for start in range(0, count, step):
                     best = maxima[start : start + step]
@@ -76,10 +81,18 @@ def feature_tests(
                     advance(block.shape[1] * len(best))
     statistic = np.concatenate(observed)
     largest[0][0] = statistic.max()
-    smaller = [np.searchsorted(np.sort(maxima), statistic * (1 - _TIE)) for maxima in largest]
+    discounted = [
+        wald * skew.credible_share(np.sqrt(wald), lean, tested.T @ score) ** 2
+        for wald, lean, score in zip(observed, leans, scores, strict=True)
+    ]
     return statistic, np.maximum(
-        *((len(m) - s) / len(m) for m, s in zip(largest, smaller, strict=True))
+        _share_reaching(largest[0], statistic),
+        _share_reaching(largest[1], np.concatenate(discounted)),
     )
+
+
+def _share_reaching(maxima: Floats, statistic: Floats) -> Floats:
+    return (len(maxima) - np.searchsorted(np.sort(maxima), statistic * (1 - _TIE))) / len(maxima)
 
 
 def _flipped(model: Model, exchange: Exchange, seed: int, start: int, stop: int) -> Floats:
