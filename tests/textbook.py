@@ -34,11 +34,22 @@ def pillai(w, z, x):
     return np.trace(w.T @ (full - reduced) @ w @ np.linalg.inv(w.T @ w - w.T @ reduced @ w))
 
 
-def hollow(k, r, family):
+def own_variances(k, r, family):
     i, j = np.nonzero(family[:, None] == family)
     own = np.zeros_like(k)
     own[i, j] = np.linalg.lstsq(r[np.ix_(i, i)] * r[np.ix_(j, j)], k[i, j], rcond=1e-10)[0]
-    return k - r @ own @ r
+    return own
+
+
+def hollow(k, r, family):
+    return k - r @ own_variances(k, r, family) @ r
+
+
+def component_bias(projector, r, x, family):
+    own, b, identity = own_variances(projector, r, family), hat(r @ x), np.eye(len(r))
+    nuisance = identity - r
+    excess = own @ nuisance @ np.linalg.inv(identity - nuisance @ own @ nuisance) @ nuisance @ own
+    return (b * excess).sum() / np.linalg.norm(b * hollow(projector, r, family))
 
 
 def studentised(k0, r, x, order):
@@ -58,6 +69,15 @@ def null_values(kernels, z, x, orders, inference, count, family=None):
     family = np.arange(len(g)) if family is None else family
     hollows = [hollow(r @ each @ r, r, family) for each in [g, w @ w.T, *kernels]]
     return np.array([[studentised(k0, r, x, o) for o in orders] for k0 in hollows])
+
+
+def judged(values, kernels, z, x, count, family=None):
+    """Robust `null_values`, with the observed SiMMR-PC less its bias."""
+    r = np.eye(len(x)) - hat(with_intercept(z))
+    w = top(r @ pooled(kernels) @ r, count)
+    values = values.copy()
+    values[1, 0] -= component_bias(w @ w.T, r, x, np.arange(len(x)) if family is None else family)
+    return values
 
 
 def all_p(values):

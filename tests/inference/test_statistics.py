@@ -30,16 +30,11 @@ def columns(subjects, names):
 def assert_matches(result, subjects, tables, term, adjust, family=None):
     orders = result.analysis.battery.orders()
     kernels = [textbook.kernel(squareform(pdist(table))) for table in tables.values()]
-    values = textbook.null_values(
-        kernels,
-        columns(subjects, adjust),
-        columns(subjects, [term]),
-        orders.block(0, len(orders)),
-        result.analysis.settings.inference,
-        3,
-        family,
-    )
-    p, table = textbook.all_p(values), result.table
+    z, x, settings = columns(subjects, adjust), columns(subjects, [term]), result.analysis.settings
+    listed = orders.block(0, len(orders))
+    values = textbook.null_values(kernels, z, x, listed, settings.inference, 3, family)
+    judged = textbook.judged(values, kernels, z, x, 3, family) if settings.robust else values
+    p, table = textbook.all_p(judged), result.table
     permuted = table[table["method"].isin(["SiMMR-D", "SiMMR-PC(3)", "MDMR"])]
     np.testing.assert_allclose(permuted["statistic"], values[:, 0], rtol=1e-8)
     np.testing.assert_array_equal(permuted["p"], p[:, 0])

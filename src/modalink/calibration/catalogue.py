@@ -33,6 +33,13 @@ def catalogue(options: Mapping[str, Any]) -> list[Check]:
         ("strong nuisance effects", cohorts.strong_nuisance, 0.08),
         ("5 against 5", cohorts.five_against_five, 0.38),
         ("12 of 72 with 2.5× the spread", cohorts.one_noisy_group, 0.6),
+        ("10 of 20 with 1.5× the spread", cohorts.noisy_as_many_as_components(20, 10, 0), 0.22),
+        (
+            "8 of 40 with 1.5× the spread, adjusted",
+            cohorts.noisy_as_many_as_components(40, 8, 3),
+            0.24,
+        ),
+        ("20 of 120 more spread and skewed", cohorts.skewed_group(120, 20, 0.4), 0.13),
         ("six unlike sites, as strata", cohorts.sites(adjust="site", strata="site"), 0.15),
         ("families of 1 to 13", cohorts.unequal_families, 0.12),
         ("repeated visits, term within people", cohorts.visits("time"), 0.07),
@@ -58,6 +65,8 @@ def catalogue(options: Mapping[str, Any]) -> list[Check]:
         checks.append(Check(f"each {unit}, beside a real effect", "family-wise error", trial(0.8)))
     harder: dict[str, cohorts.Simulator] = {
         "12 of 72 with 2.5× the spread": cohorts.one_noisy_group,
+        "20 of 120 more spread and skewed": cohorts.skewed_group(120, 20, 0.4),
+        "40 of 80 more spread and skewed": cohorts.skewed_group(80, 40, 0.4),
         "families": cohorts.unequal_families,
     }
     for name, simulate in harder.items():

@@ -62,6 +62,30 @@ def one_noisy_group(random: Generator, effect: float) -> Cohort:
     return Cohort(shifted(random, noise, x, effect), {"x": x})
 
 
+def noisy_as_many_as_components(n: int, noisy: int, nuisance: int) -> Simulator:
+    """With many features, the leading components are then the noisy subjects themselves."""
+
+    def simulate(random: Generator, effect: float) -> Cohort:
+        x = np.arange(n) < noisy
+        noise = np.where(x, 1.5, 1)[:, None] * random.standard_normal((n, 1000))
+        others = {f"u{k}": random.standard_normal(n) + x / 2 for k in range(nuisance)}
+        return Cohort(shifted(random, noise, x, effect), {"x": x} | others, {"adjust": [*others]})
+
+    return simulate
+
+
+def skewed_group(n: int, noisy: int, sigma: float) -> Simulator:
+    """Log-normal features of mean 1, as counts are, with twice the `sigma` in one group."""
+
+    def simulate(random: Generator, effect: float) -> Cohort:
+        x = np.arange(n) < noisy
+        spread = np.where(x, 2 * sigma, sigma)[:, None]
+        noise = random.lognormal(-(spread**2) / 2, spread, (n, 100))
+        return Cohort(shifted(random, noise, x, effect), {"x": x})
+
+    return simulate
+
+
 def sites(**question: Any) -> Simulator:
     def simulate(random: Generator, effect: float) -> Cohort:
         site = np.repeat(np.arange(6), 15)

@@ -16,7 +16,7 @@ from modalink.inference.null import Statistic
 from modalink.inference.orders import Orders, choose_orders
 from modalink.inference.parametric import kernel_machine, multivariate_regression
 from modalink.inference.published import ComponentTrace, DistanceRatio
-from modalink.inference.robust import Studentised
+from modalink.inference.robust import Studentised, StudentisedComponents
 from modalink.inference.settings import DEFAULT_PCS, Settings
 
 _NEGLIGIBLE = 1e-10
@@ -79,8 +79,7 @@ class Battery:
 
     def component_statistic(self, vectors: Floats) -> Statistic:
         if self.settings.robust:
-            projector = Kernel(np.ascontiguousarray(vectors), factored=True)
-            return Studentised(projector, self.model.nuisance, self.exchange)
+            return StudentisedComponents(vectors, self.model, self.exchange)
         return ComponentTrace(vectors, self.model.tested.shape[1], self.settings.pc_statistic)
 
     def parametric(self) -> dict[str, tuple[Floats, Floats]]:

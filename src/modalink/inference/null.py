@@ -13,20 +13,26 @@ _SETTLED_TOGETHER = 512
 
 
 class Statistic(Protocol):
+    bias: Floats | float  # of the observed value, where no shuffle has it; for each data set
+
     def __call__(self, basis: Basis, *, exact: bool) -> tuple[Floats, Floats]:
         """Values (sets, orders), large if extreme, and a bound on their float32 error."""
 
 
 class Null:
-    """Values (sets, orders) with error bounds; column 0 is the observed value.
+    """Values (sets, orders) with error bounds; column 0 is the observed value, less its bias.
 
     Any comparison that the bounds leave open is settled in float64, so no count depends on
     float32. Values equal up to float64 rounding are ties.
     """
 
-    def __init__(self, statistic: Statistic, shuffler: Shuffler, orders: Orders) -> None:
+    def __init__(
+        self, statistic: Statistic, shuffler: Shuffler, orders: Orders, *, is_observed: bool = True
+    ) -> None:
+        """`is_observed` is false where order 0 is only a level to compare the others with."""
         self.statistic, self.shuffler, self.orders = statistic, shuffler, orders
         sets = len(shuffler.design)
+        self.bias = np.zeros(sets) + is_observed * statistic.bias
         self.values, self.errors = np.zeros((2, sets, len(orders)))
         self.filled = np.zeros(sets, dtype=np.intp)  # fewer than all after an early stop
         self.surely_larger = np.zeros(sets, dtype=np.intp)
@@ -36,6 +42,8 @@ class Null:
         """Evaluate the orders from `start` on, for the data sets of `basis`."""
         values, errors = self.statistic(basis, exact=False)
         sets, stop = basis.sets, start + values.shape[1]
+        if start == 0:
+            values[:, 0] -= self.bias[sets]
         self.values[sets, start:stop], self.errors[sets, start:stop] = values, errors
         self.filled[sets] = stop
         observed = self.values[sets, :1]
@@ -78,7 +86,7 @@ class Null:
         """The statistic of a single data set, in float64."""
         if self.errors[0, 0]:
             self._recompute(0, np.zeros(1, dtype=np.intp))
-        return float(self.values[0, 0])
+        return float(self.values[0, 0] + self.bias[0])
 
     def _tie(self, values: Floats) -> Floats:
         return _TIE * (np.abs(values) + 1 / self.shuffler.model.n)
@@ -94,5 +102,6 @@ class Null:
     def _recompute(self, index: int, positions: Integers) -> None:
         orders = orders_at(self.orders, positions)
         basis = Basis(self.shuffler, orders, np.array([index]))
-        self.values[index, positions] = self.statistic(basis, exact=True)[0][0]
+        values = self.statistic(basis, exact=True)[0][0]
+        self.values[index, positions] = values - (positions == 0) * self.bias[index]
         self.errors[index, positions] = 0

@@ -14,6 +14,8 @@ _PERFECT_FIT = 1e-12
 class DistanceRatio:
     """SiMMR-D and MDMR: tr((H - Hr)G) / tr((I - H)G)."""
 
+    bias: Floats | float = 0.0
+
     def __init__(self, kernel: Kernel, tested: int) -> None:
         self.kernel, self.tested = kernel, tested
         self.single = None
@@ -44,6 +46,8 @@ class ComponentTrace:
     Pillai's trace is Σθ, Hotelling's Σθ/(1 - θ) and Roy's root the largest θ/(1 - θ).
     Wilks's Λ = Π(1 - θ) comes as -log Λ, so that large always means extreme.
     """
+
+    bias: Floats | float = 0.0
 
     def __init__(self, components: Floats, tested: int, kind: str) -> None:
         self.components = np.ascontiguousarray(components)

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from modalink.arrays import TINY, Floats
+from modalink.arrays import TINY, Floats, Integers, Mask
 from modalink.distance.kernel import Kernel
 from modalink.inference.basis import Basis, column_pairs
 from modalink.inference.exchange import Exchange
@@ -15,6 +15,7 @@ from modalink.inference.forms import (
     is_thin,
 )
 from modalink.inference.hollow import HollowKernel
+from modalink.inference.model import Model
 
 _WORTH_BOUNDING = 0.15  # a wider relative bound leaves too many values to settle
 _NOTHING_LEFT = 1e-7  # of the kernel's mean diagonal
@@ -26,6 +27,8 @@ class Studentised:
     `kernel` is K = RGR or a projector, and K0 is K without the subjects' own variances.
     The numerator is a quadratic form in Q's columns, the denominator in their pair products.
     """
+
+    bias: Floats | float = 0.0
 
     def __init__(self, kernel: Kernel, nuisance: Floats, exchange: Exchange) -> None:
         self.hollow = HollowKernel(kernel, nuisance, exchange)
@@ -53,17 +56,42 @@ class Studentised:
                 cross_error = self.single.error(parts, basis.sets).sum(axis=1)
             variance, variance_error = _single_variance(self.single, basis)
 
-        informative = variance > (_NOTHING_LEFT * self.unit[basis.sets, None]) ** 2
+        informative = self._is_informative(variance, basis.sets)
         spread = np.sqrt(np.maximum(variance, TINY))
         least = np.sqrt(np.maximum(variance - variance_error, 1e-12 * variance).clip(TINY))
         value = informative * cross / spread
         return value, informative * (cross_error + np.abs(value) * (spread - least)) / least
+
+    def _is_informative(self, variance: Floats, sets: Integers) -> Mask:
+        return variance > (_NOTHING_LEFT * self.unit[sets, None]) ** 2
 
     def _thin_numerator(self, basis: Basis) -> Floats:
         """Q lies in the range of R, so Q'K0Q = Q'KQ - Q'SQ."""
         own = np.square(basis.vectors) @ self.hollow.own[basis.sets, None, :, None]
         parts = factor_form(self.hollow.kernel, basis.vectors, basis.sets)
         return (parts - own[..., 0]).sum(axis=1)
+
+
+class StudentisedComponents(Studentised):
+    """T of the projector on `vectors` (sets, n, K), the leading eigenvectors of RGR.
+
+    R shrinks the mean of a group of noisy subjects, and the projector stretches it back. That
+    makes them look alike, which no shuffle repeats. With U the intercept and nuisance basis and S
+    the projector's own variances, it adds tr g'(I - USU')⁻¹g to the numerator, for g = USQ'.
+    """
+
+    def __init__(self, vectors: Floats, model: Model, exchange: Exchange) -> None:
+        projector = Kernel(np.ascontiguousarray(vectors), factored=True)
+        super().__init__(projector, model.nuisance, exchange)
+        basis, sets = self.hollow.basis, np.arange(len(vectors))
+        weighted = self.hollow.noise_product(basis)
+        shares, axes = np.linalg.eigh(weighted @ basis.mT)
+        coupling = np.square(axes.mT @ weighted @ model.tested.mT).sum(axis=2)
+        excess = (coupling / np.maximum(1 - shares, 1 / model.n)).sum(axis=1, keepdims=True)
+        pairs = exact_forms(self.hollow.rows, [None, column_pairs(model.tested[:, :, None])], sets)
+        variance = _pair_sum(pairs[1], model.tested.shape[1])
+        informative = self._is_informative(variance, sets)
+        self.bias = (informative * excess / np.sqrt(np.maximum(variance, TINY)))[:, 0]
 
 
 def _single_variance(single: SingleForm, basis: Basis) -> tuple[Floats, Floats]:

@@ -24,7 +24,6 @@ def tail_probability(null: Null, exchange: Exchange, seed: int) -> tuple[float, 
     """The p-value of a single data set, and "tail"; or if it is smaller still, "upper bound"."""
     random = np.random.default_rng([seed, 1])
     swaps = _Swaps(exchange, random)
-    identity = np.arange(exchange.n)[None]
     probability, kept, count = 1.0, min(200, len(null.orders) // 5), max(1, exchange.n // 8)
     while True:
         # Order 0 is the observed one, and no member of the population.
@@ -45,15 +44,16 @@ def tail_probability(null: Null, exchange: Exchange, seed: int) -> tuple[float, 
         population = orders_at(null.orders, survivors)[np.arange(size) % len(survivors)]
         for _ in range(_SWEEPS):
             proposals = swaps.applied(population, count)
-            accepted = _evaluated(null, level, proposals).reaching(_ONLY, ties=False)[0, 1:]
+            accepted = _evaluated(null, proposals, level).reaching(_ONLY, ties=False)[0, 1:]
             population[accepted] = proposals[accepted]
             count = int(np.clip(np.rint(count * (0.5 + accepted.mean() * 1.5)), 1, exchange.n))
-        null, kept = _evaluated(null, identity, population), int(_KEPT * size)
+        null, kept = _evaluated(null, population), int(_KEPT * size)
 
 
-def _evaluated(like: Null, reference: Integers, orders: Integers) -> Null:
-    table = np.concatenate([reference, orders])
-    null = Null(like.statistic, like.shuffler, ListedOrders(table))
+def _evaluated(like: Null, orders: Integers, level: Integers | None = None) -> Null:
+    """The values of `orders`, after that of the order `level`, or else the observed one."""
+    table = np.concatenate([np.arange(orders.shape[1])[None] if level is None else level, orders])
+    null = Null(like.statistic, like.shuffler, ListedOrders(table), is_observed=level is None)
     null.extend(Basis(like.shuffler, table, _ONLY), 0)
     return null
 

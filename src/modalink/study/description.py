@@ -64,7 +64,7 @@ def null_histograms(result: SimmrResult) -> pd.DataFrame:
         if outcome.null is not None and outcome.method != "MDMR":
             counts, edges = np.histogram(outcome.null[1:], _HISTOGRAM_BINS)
             columns = {"method": outcome.method, "left": edges[:-1], "right": edges[1:]}
-            tables.append(pd.DataFrame(columns | {"count": counts, "observed": outcome.statistic}))
+            tables.append(pd.DataFrame(columns | {"count": counts, "observed": outcome.null[0]}))
     return pd.concat(tables, ignore_index=True)
 
 

@@ -64,7 +64,7 @@ class SimmrResult:
         return pd.DataFrame(self.analysis.design.coding())
 
     def null(self, method: str = "SiMMR-D", modality: str = "all") -> Floats:
-        """The statistic under each order, the observed one first; approximate, for plots."""
+        """The statistic under each order, first the observed one less its bias; for plots."""
         for outcome in self.outcomes:
             if (outcome.method, outcome.modality) == (
                 method,
