@@ -91,6 +91,30 @@ def test_a_sidecar_is_inherited_within_a_bids_data_set(write_image, tmp_path):
     (tmp_path / "task-rest_bold.json").write_text('{"RepetitionTime": 0.8}')
     (tmp_path / "task-faces_bold.json").write_text('{"RepetitionTime": 3}')
     assert repetition_time(path) == 0.8
+    (tmp_path / "sub-1/sub-1_task-rest_bold.json").write_text('{"RepetitionTime": 0.9}')
+    assert repetition_time(path) == 0.9
+
+
+def test_volume_timing_gives_a_tr_only_if_it_is_even(write_image):
+    path = write_image(SERIES, tr=2)
+    path.with_name("image.json").write_text('{"VolumeTiming": [1, 3, 5]}')
+    assert repetition_time(path) == 2
+    path.with_name("image.json").write_text('{"VolumeTiming": [1, 3, 9]}')
+    with pytest.raises(InputError, match="unevenly spaced"):
+        repetition_time(path)
+
+
+def test_the_unused_bits_of_the_units_are_ignored(write_image):
+    path = write_image(SERIES, "image.nii", tr=1500, units=("mm", "msec"))
+    stored = bytearray(path.read_bytes())
+    stored[123] |= 0xC0
+    path.write_bytes(stored)
+    assert repetition_time(path) == 1.5
+
+
+def test_another_compression_is_not_read_as_voxels(write_image):
+    with pytest.raises(InputError, match="plain or gzipped"):
+        repetition_time(write_image(SERIES, "image.nii.bz2", tr=2))
 
 
 def test_displacement_equals_fsls(data):

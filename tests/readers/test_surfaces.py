@@ -4,14 +4,15 @@ import pytest
 from support import one_modality
 
 from modalink import InputError
+from modalink.readers.matrix import read_matrix
 from modalink.readers.surface import read_surface
 from modalink.reporting.maps import write_map
 
 MAPS = np.random.default_rng(0).random((2, 2, 50)).astype(np.float32)  # subject, side, vertex
 
 
-def dscalar(path, values):
-    models = nibabel.cifti2.BrainModelAxis.from_surface(np.arange(len(values)), 99, "CortexLeft")
+def dscalar(path, values, structure="CortexLeft"):
+    models = nibabel.cifti2.BrainModelAxis.from_surface(np.arange(len(values)), 99, structure)
     nibabel.Cifti2Image(values[None], (nibabel.cifti2.ScalarAxis(["m"]), models)).to_filename(path)
 
 
@@ -61,3 +62,40 @@ def test_a_truncated_file_is_named(tmp_path, suffix):
 def test_unequal_meshes_are_refused(tmp_path):
     with pytest.raises(InputError, match="differ in their mesh"):
         load(tmp_path, ".mgz", [MAPS[0], MAPS[1, :, :40]])
+
+
+def test_a_map_folded_to_freesurfers_box_is_a_surface_and_a_volume_is_not(tmp_path):
+    values = np.arange(163_842, dtype=np.float32)
+    for name, shape in [("box.mgh", (42, 47, 83)), ("volume.mgh", (83, 47, 42))]:
+        nibabel.MGHImage(values.reshape(shape, order="F"), np.eye(4)).to_filename(tmp_path / name)
+    np.testing.assert_array_equal(read_surface(tmp_path / "box.mgh").values, values)
+    with pytest.raises(InputError, match="a volume of shape"):
+        read_surface(tmp_path / "volume.mgh")
+
+
+def test_a_sparse_gifti_file_puts_each_value_at_its_vertex(tmp_path):
+    arrays = [
+        nibabel.gifti.GiftiDataArray(np.int32([3, 0, 1]), "NIFTI_INTENT_NODE_INDEX"),
+        nibabel.gifti.GiftiDataArray(np.float32([7, 8, 9])),
+    ]
+    nibabel.GiftiImage(darrays=arrays).to_filename(path := tmp_path / "sparse.gii")
+    np.testing.assert_array_equal(read_surface(path).values, [8, 9, np.nan, 7])
+
+
+def test_the_other_hemisphere_is_another_cifti_mesh(tmp_path):
+    with pytest.raises(InputError, match="differ in their mesh"):
+        load(tmp_path, ".dscalar.nii", damage=lambda path: dscalar(path, MAPS[1, 1], "CortexRight"))
+
+
+def test_a_parcellated_series_keeps_its_own_axes(tmp_path):
+    cifti = nibabel.cifti2
+    models = [cifti.BrainModelAxis.from_surface([k], 9, "CortexLeft") for k in range(2)]
+    parcels = cifti.ParcelsAxis.from_brain_models(list(zip("xy", models, strict=True)))
+    for name, axis in [("s", cifti.SeriesAxis(0, 2, 50)), ("m", cifti.ScalarAxis(["m"] * 50))]:
+        nibabel.Cifti2Image(MAPS[0].T, (axis, parcels)).to_filename(tmp_path / f"{name}.nii")
+    values, names = read_matrix(tmp_path / "s.nii", {})
+    assert names == ["x", "y"] and np.array_equal(values, MAPS[0].T)
+    with pytest.raises(InputError, match="which axis is time"):
+        read_matrix(tmp_path / "s.nii", {"rows": "regions"})
+    with pytest.raises(InputError, match="not a parcellated"):
+        read_matrix(tmp_path / "m.nii", {})

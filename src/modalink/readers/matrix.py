@@ -25,7 +25,7 @@ def read_matrix(path: Path, options: Mapping[str, Any]) -> tuple[Floats, list[st
             case ".mat":
                 values = _matlab(path, options.get("variable"))
             case ".nii":
-                values, names = _cifti(path)
+                values, names = _cifti(path, options.get("rows", "time"))
             case _:
                 values, names = _text(path, options)
         values = np.squeeze(values)
@@ -53,13 +53,17 @@ def _matlab(path: Path, variable: str | None) -> Any:
     return matrices[variable or next(iter(matrices))]
 
 
-def _cifti(path: Path) -> tuple[Any, list[str]]:
+def _cifti(path: Path, rows: str) -> tuple[Any, list[str]]:
     import nibabel  # slow to import
 
     image: Any = nibabel.load(path)
-    parcels = image.header.get_axis(1) if isinstance(image, nibabel.Cifti2Image) else None
-    if not isinstance(parcels, nibabel.cifti2.ParcelsAxis):
+    cifti, is_cifti = nibabel.cifti2, isinstance(image, nibabel.Cifti2Image)
+    first, parcels = (image.header.get_axis(axis) if is_cifti else None for axis in (0, 1))
+    is_series = isinstance(first, cifti.SeriesAxis)
+    if not (isinstance(parcels, cifti.ParcelsAxis) and (is_series or first == parcels)):
         raise InputError("this is not a parcellated CIFTI file (.pconn.nii or .ptseries.nii).")
+    if is_series and rows != "time":
+        raise InputError("a CIFTI series says itself which axis is time. Leave `rows` out.")
     return np.asarray(image.dataobj), parcels.name.tolist()
 
 

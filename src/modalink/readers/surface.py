@@ -12,6 +12,8 @@ from modalink.arrays import Floats
 from modalink.problems import InputError, listing, suggestion
 from modalink.readers.files import extension, reading
 
+_NOT_MEASURES = ("pointset", "triangle", "label", "node index")
+_FSAVERAGE_BOX = (42, 47, 83)
 _MORPHOMETRY_MAGIC = b"\xff\xff\xff"
 
 
@@ -46,7 +48,8 @@ def _position(names: list[str], which: str | int | None) -> int:
 
 def _mgh(path: Path) -> tuple[Any, list[str], str]:
     image: Any = nibabel.load(path)
-    if min(image.shape[:3]) > 6:  # fsaverage may be folded to 27307 × 1 × 6, but no further
+    # mri_surf2surf folds a map to width × 1 × depth, or with --reshape3d to a box.
+    if 1 not in image.shape[:3] and image.shape[:3] != _FSAVERAGE_BOX:
         raise InputError(f"this is a volume of shape {image.shape}, not a surface map.")
     maps = np.asarray(image.dataobj).reshape(np.prod(image.shape[:3]), -1, order="F").T
     return maps, [str(number + 1) for number in range(len(maps))], ""
@@ -65,12 +68,19 @@ def _morphometry(path: Path) -> tuple[Any, list[str], str]:
 
 def _gifti(path: Path) -> tuple[Any, list[str], str]:
     image: Any = nibabel.load(path)
-    geometry = [nibabel.nifti1.intent_codes[name] for name in ("pointset", "triangle", "label")]
+    geometry = [nibabel.nifti1.intent_codes[name] for name in _NOT_MEASURES]
     arrays = [array for array in image.darrays if array.intent not in geometry]
     if not arrays or any(np.squeeze(array.data).ndim != 1 for array in arrays):
         raise InputError("this GIFTI file holds a mesh or labels, not one value for each vertex.")
     names = [array.meta.get("Name") or str(number + 1) for number, array in enumerate(arrays)]
-    return [array.data.ravel() for array in arrays], names, ""
+    maps = [array.data.ravel() for array in arrays]
+    if not (index := image.get_arrays_from_intent("node index")):
+        return maps, names, ""
+    # A sparse file lists its vertices, in any order. The others have no value.
+    vertices = index[0].data.ravel()
+    whole = np.full((len(maps), vertices.max() + 1), np.nan, dtype=np.float32)
+    whole[:, vertices] = maps
+    return whole, names, ""
 
 
 def _cifti(path: Path) -> tuple[Any, list[str], str]:
@@ -82,5 +92,6 @@ def _cifti(path: Path) -> tuple[Any, list[str], str]:
     if [type(axis) for axis in axes] != [cifti.ScalarAxis, cifti.BrainModelAxis]:
         raise InputError("this is not a CIFTI dense scalar (.dscalar.nii) file.")
     names, models = axes
-    places = crc32(models.vertex.tobytes() + models.voxel.tobytes())
+    structures = str([(str(name), span.start) for name, span, _ in models.iter_structures()])
+    places = crc32(structures.encode() + models.vertex.tobytes() + models.voxel.tobytes())
     return np.asarray(image.dataobj), names.name.tolist(), f" (CIFTI index {places:08x})"

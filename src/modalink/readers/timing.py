@@ -1,6 +1,7 @@
 """The repetition time of a BOLD series."""
 
 import json
+from itertools import pairwise
 from math import isclose
 from numbers import Real
 from pathlib import Path
@@ -57,12 +58,21 @@ def _sidecar_tr(path: Path) -> tuple[str, float] | None:
     """The name of the nearest sidecar that has a TR, and that TR."""
     for sidecar in _sidecars(path):
         with reading(sidecar):
-            tr = json.loads(read_text(sidecar)).get("RepetitionTime")
+            fields = json.loads(read_text(sidecar))
+            if (tr := fields.get("RepetitionTime")) is None and "VolumeTiming" in fields:
+                tr = _even_spacing(fields["VolumeTiming"])
             if isinstance(tr, Real):
                 return sidecar.name, float(tr)
             if tr is not None:
                 raise InputError(f"RepetitionTime is {tr!r}. Write a number of seconds, unquoted.")
     return None
+
+
+def _even_spacing(onsets: list[float]) -> float:
+    steps = [later - earlier for earlier, later in pairwise(onsets)]
+    if not isclose(min(steps), max(steps), rel_tol=_AGREEMENT):
+        raise InputError("by VolumeTiming the volumes are unevenly spaced, which ALFF cannot use.")
+    return round(sum(steps) / len(steps), 6)
 
 
 def _sidecars(path: Path) -> list[Path]:
@@ -73,6 +83,6 @@ def _sidecars(path: Path) -> list[Path]:
     roots = [folder for folder in folders if (folder / "dataset_description.json").is_file()]
     parts = set(stem.split("_"))
     for folder in folders[: folders.index(roots[0]) + 1] if roots else []:
-        shared = [file for file in folder.glob("*bold.json") if set(file.stem.split("_")) < parts]
+        shared = [file for file in folder.glob("*bold.json") if set(file.stem.split("_")) <= parts]
         found += sorted(shared, key=lambda file: (-len(file.name), file.name))
     return found

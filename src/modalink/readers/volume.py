@@ -15,10 +15,11 @@ from modalink.arrays import Floats, Mask
 from modalink.imaging.grid import Grid
 from modalink.memory import require_memory
 from modalink.problems import InputError
-from modalink.readers.files import reading
+from modalink.readers.files import extension, reading
 
-_MM = {"meter": 1000.0, "micron": 0.001}
-_SECONDS = {"sec": 1.0, "unknown": 1.0, "msec": 1e-3, "usec": 1e-6}
+# By the codes of nifti1.h, where 0 is an unknown unit.
+_MM = {1: 1000.0, 3: 0.001}
+_SECONDS = {0: 1.0, 8: 1.0, 16: 1e-3, 24: 1e-6}
 _CHUNK_VOLUMES = 64
 _CHUNK_BYTES = 2**28
 _READ_BYTES = 2**18  # the decompressor's own copy stays in the cache
@@ -69,8 +70,10 @@ def read_series(path: Path) -> Iterator[Floats]:
 
 def _header(path: Path, series: bool) -> ImageHeader:
     image = nibabel.load(path)
-    if not isinstance(image, nibabel.Nifti1Pair):
-        raise InputError("this is not a NIfTI image. Convert it to .nii or .nii.gz.")
+    if not isinstance(image, nibabel.Nifti1Pair) or extension(path) in (".bz2", ".zst"):
+        raise InputError(
+            "this is not a plain or gzipped NIfTI image. Convert it to .nii or .nii.gz."
+        )
     header: Any = image.header
     shape = (*image.shape, 1, 1, 1)
     volumes = prod(shape[3:])
@@ -80,7 +83,7 @@ def _header(path: Path, series: bool) -> ImageHeader:
         raise InputError("this is a single volume, and a 4D time series is needed. Check the path.")
     if not series and volumes > 1:
         raise InputError(f"this holds {volumes} volumes, and a 3D map is needed. Check the path.")
-    space, time = header.get_xyzt_units()
+    space, time = (int(header["xyzt_units"]) & bits for bits in (0x07, 0x38))
     affine = np.array(image.affine, dtype=np.float64)
     affine[:3] *= _MM.get(space, 1)
     oriented = header["sform_code"] or header["qform_code"]
