@@ -4,6 +4,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from modalink.analysis.result import SimmrResult
     from modalink.api.distances import distances
     from modalink.api.features import Features
     from modalink.api.iva import IvaResult, iva
@@ -11,7 +12,6 @@ if TYPE_CHECKING:
     from modalink.api.mmiva import MMIVA
     from modalink.api.simmr import simmr
     from modalink.problems import InputError
-    from modalink.study.result import SimmrResult
 
 __version__ = "0.1.0"
 __all__ = [
@@ -34,7 +34,7 @@ _HOMES = {
     "IvaResult": "api.iva",
     "MMIVA": "api.mmiva",
     "MancovaResult": "api.mancova",
-    "SimmrResult": "study.result",
+    "SimmrResult": "analysis.result",
     "distances": "api.distances",
     "iva": "api.iva",
     "mancova": "api.mancova",

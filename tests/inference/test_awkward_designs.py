@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 
 import modalink as ml
-from modalink.study.resampling import resample
+from modalink.analysis.resampling import resample
 
 
 def awkward(seed):

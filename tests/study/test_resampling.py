@@ -4,7 +4,7 @@ from statsmodels.stats.proportion import proportion_confint
 from support import cohort, row
 
 import modalink as ml
-from modalink.study.resampling import resample, subsamples
+from modalink.analysis.resampling import resample, subsamples
 
 SPEC = {"draws": 150, "permutations": 199, "alpha": 0.05, "most_pcs": 2}
 

@@ -10,12 +10,12 @@ from hypothesis import strategies as st
 from support import ROOT, cohort, problems_of, table_study
 
 from modalink import InputError
+from modalink.cohort.conditions import evaluate
+from modalink.cohort.covariates import Covariates
+from modalink.cohort.terms import parse_terms
 from modalink.study.check import check_study
-from modalink.study.conditions import evaluate
-from modalink.study.covariates import Covariates
 from modalink.study.discovery import subject_files
 from modalink.study.file import load_study
-from modalink.study.terms import parse_terms
 
 
 def test_schema_faults_come_together(tmp_path):

@@ -3,9 +3,9 @@
 from _job import Job, arrays, run
 from pandas import DataFrame
 
+from modalink.cohort.ids import Exclusion, merged
 from modalink.features.featureset import FeatureSet
 from modalink.reporting.tables import load_tables, save_tables, write_csv
-from modalink.study.ids import Exclusion, merged
 
 
 def main(job: Job) -> None:

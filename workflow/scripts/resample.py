@@ -2,9 +2,9 @@
 
 from _job import Job, arrays, run
 
+from modalink.analysis.resampling import resample
 from modalink.problems import located
 from modalink.reporting.tables import labelled, save_tables
-from modalink.study.resampling import resample
 from modalink.study.stages import load_analysis
 
 

@@ -7,14 +7,14 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from modalink.api.cohort import FeatureTable, join
 from modalink.api.confounds import confound_design
 from modalink.api.fitted import Fitted
 from modalink.api.frames import as_frame
+from modalink.api.joining import FeatureTable, join
 from modalink.arrays import Floats, Integers
+from modalink.cohort.covariates import Covariates
+from modalink.cohort.ids import Exclusion
 from modalink.problems import InputError, listing
-from modalink.study.covariates import Covariates
-from modalink.study.ids import Exclusion
 
 
 def side_table(given: Any, index: pd.Index) -> pd.DataFrame:

@@ -6,9 +6,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from modalink.arrays import Floats, Integers
+from modalink.cohort.covariates import Covariates
 from modalink.problems import InputError, Problems, listing
 from modalink.readers.labels import as_text, folded
-from modalink.study.covariates import Covariates
 
 
 @dataclass(frozen=True)

@@ -5,8 +5,8 @@ from typing import Any
 import pandas as pd
 
 from modalink.api.features import Features
+from modalink.cohort.covariates import index_ids
 from modalink.distance.metrics import pairwise
-from modalink.study.covariates import index_ids
 
 
 def distances(features: Any, metric: str = "euclidean") -> pd.DataFrame:

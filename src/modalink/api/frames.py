@@ -6,9 +6,9 @@ import numpy as np
 import pandas as pd
 
 from modalink.arrays import Floats
+from modalink.cohort.covariates import index_ids
+from modalink.cohort.ids import require_unique
 from modalink.problems import InputError, listing
-from modalink.study.covariates import index_ids
-from modalink.study.ids import require_unique
 
 
 def as_frame(data: Any) -> pd.DataFrame:

@@ -11,13 +11,13 @@ from modalink.api.associations.published import published_tests
 from modalink.api.associations.robust import robust_tests
 from modalink.api.associations.sample import Sample
 from modalink.api.associations.tables import MULTIVARIATE, UNIVARIATE, Change, Findings
-from modalink.api.cohort import exclusion_table, feature_tables, join
 from modalink.api.frames import as_frame
+from modalink.api.joining import exclusion_table, feature_tables, join
+from modalink.cohort.covariates import Covariates
+from modalink.cohort.question import Question
+from modalink.cohort.terms import Factor, Term, margins, parse_terms
 from modalink.inference.settings import Settings
 from modalink.problems import InputError, Problems
-from modalink.study.covariates import Covariates
-from modalink.study.question import Question
-from modalink.study.terms import Factor, Term, margins, parse_terms
 
 
 @dataclass(frozen=True)

@@ -17,16 +17,16 @@ from modalink.api.alignment import (
     new_design,
     side_table,
 )
-from modalink.api.cohort import exclusion_table, feature_tables
 from modalink.api.confounds import confound_design, learn_confounds
 from modalink.api.fitted import Fitted, read_model, write_model
+from modalink.api.joining import exclusion_table, feature_tables
 from modalink.arrays import Floats
+from modalink.cohort.covariates import Covariates, index_ids
 from modalink.fusion.blocks import Blocks
 from modalink.fusion.fit import fuse
 from modalink.fusion.optimiser import MAX_ITERATIONS
 from modalink.fusion.settings import ALPHA, FusionSettings
 from modalink.problems import InputError, Problems, listing, suggestion
-from modalink.study.covariates import Covariates, index_ids
 
 
 @dataclass(eq=False)

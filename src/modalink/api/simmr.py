@@ -6,14 +6,14 @@ from typing import Any
 
 import pandas as pd
 
+from modalink.analysis.prepared import Analysis
+from modalink.analysis.result import SimmrResult
 from modalink.api.frames import as_frame, subject_ids
 from modalink.api.sources import as_sources
+from modalink.cohort.covariates import Covariates
+from modalink.cohort.question import Question
 from modalink.inference.settings import Settings
 from modalink.problems import Problems
-from modalink.study.analysis import Analysis
-from modalink.study.covariates import Covariates
-from modalink.study.question import Question
-from modalink.study.result import SimmrResult
 
 
 def simmr(

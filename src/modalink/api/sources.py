@@ -7,14 +7,14 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from modalink.analysis.prepared import Source
 from modalink.api.features import Features
 from modalink.api.frames import as_frame, numeric_values, require_same_numbering, subject_ids
+from modalink.cohort.covariates import index_ids
 from modalink.distance.modality import Modality
 from modalink.distance.validation import checked_distances
 from modalink.features.featureset import FeatureSet
 from modalink.problems import InputError, Problems, suggestion
-from modalink.study.analysis import Source
-from modalink.study.covariates import index_ids
 
 
 def as_sources(

@@ -10,10 +10,10 @@ import numpy as np
 import pandas as pd
 from numpy.random import Generator
 
+from modalink.analysis.result import SimmrResult
 from modalink.api.features import Features
 from modalink.api.simmr import simmr
 from modalink.arrays import Floats
-from modalink.study.result import SimmrResult
 
 UNEQUAL_GROUPS = np.repeat(np.arange(4), [34, 26, 6, 11])
 

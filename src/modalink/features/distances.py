@@ -4,14 +4,14 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
+from modalink.cohort.ids import require_unique
+from modalink.cohort.rows import included_rows
 from modalink.distance.validation import checked_distances
 from modalink.features.featureset import FeatureSet
 from modalink.features.matching import match_rows
 from modalink.problems import InputError, listing, located
 from modalink.readers.labels import folded
 from modalink.readers.table import read_table
-from modalink.study.ids import require_unique
-from modalink.study.rows import included_rows
 
 
 def load(files: Sequence[str], roster: Mapping[str, str], spec: Mapping[str, Any]) -> FeatureSet:

@@ -6,13 +6,13 @@ from typing import Any
 
 import numpy as np
 
+from modalink.cohort.rows import id_columns, included_rows, row_ids
 from modalink.features.featureset import FeatureSet
 from modalink.features.matching import match_rows
 from modalink.features.week import filled_week, mean_by
 from modalink.problems import InputError, listing, located
 from modalink.readers.prompts import find_slots
 from modalink.readers.table import read_table
-from modalink.study.rows import id_columns, included_rows, row_ids
 
 
 def load(files: Sequence[str], roster: Mapping[str, str], spec: Mapping[str, Any]) -> FeatureSet:

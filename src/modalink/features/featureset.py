@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 
 from modalink.arrays import Floats
+from modalink.cohort.ids import Exclusion
 from modalink.distance.metrics import EUCLIDEAN_METRICS, centre
 from modalink.store import load_array, save_array
-from modalink.study.ids import Exclusion
 
 
 @dataclass(frozen=True)

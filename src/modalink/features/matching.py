@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 
-from modalink.study.ids import NOT_LISTED, loose_id, match_ids, require_unique, unmatched
+from modalink.cohort.ids import NOT_LISTED, loose_id, match_ids, require_unique, unmatched
 
 
 def match_rows(

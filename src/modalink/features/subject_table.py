@@ -7,13 +7,13 @@ from typing import Any
 
 import numpy as np
 
+from modalink.cohort.rows import as_covariates, included_rows, is_unnamed, row_ids
 from modalink.features.columns import choose, finish_table, matching
 from modalink.features.featureset import FeatureSet
 from modalink.features.records import Record
 from modalink.problems import InputError, listing, located
 from modalink.readers.labels import name_key
 from modalink.readers.table import read_table
-from modalink.study.rows import as_covariates, included_rows, is_unnamed, row_ids
 
 
 def read(inputs: Mapping[str, Any], spec: Mapping[str, Any]) -> Record:

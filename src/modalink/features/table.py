@@ -7,13 +7,13 @@ from typing import Any
 
 import numpy as np
 
+from modalink.cohort.rows import as_covariates, id_columns, included_rows, is_unnamed, row_ids
 from modalink.features.columns import choose, finish_table
 from modalink.features.featureset import FeatureSet
 from modalink.features.matching import match_rows
 from modalink.problems import InputError, Problems, listing
 from modalink.readers.labels import name_key
 from modalink.readers.table import read_table
-from modalink.study.rows import as_covariates, id_columns, included_rows, is_unnamed, row_ids
 
 
 def load(files: Sequence[str], roster: Mapping[str, str], spec: Mapping[str, Any]) -> FeatureSet:

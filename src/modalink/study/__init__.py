@@ -1,1 +1,1 @@
-"""The study file, its subjects, and the designs that its tests ask for."""
+"""The study file, the files that it names, and the stages that jobs run on them."""

@@ -4,19 +4,19 @@ import os
 import stat
 from dataclasses import dataclass
 
+from modalink.analysis.prepared import join, shared_rows
+from modalink.cohort.design import Design, build_design
+from modalink.cohort.ids import Exclusion, merged
+from modalink.cohort.question import Question
 from modalink.features.featureset import FeatureSet
 from modalink.features.kinds import IMAGE_KINDS, kind_of
 from modalink.inference.settings import Settings
 from modalink.problems import InputError, Problems, listing
 from modalink.readers.labels import name_key
-from modalink.study.analysis import join, shared_rows
-from modalink.study.design import Design, build_design
 from modalink.study.file import Study
 from modalink.study.fusion_design import check_fusion
-from modalink.study.ids import Exclusion, merged
 from modalink.study.image_check import check_images
 from modalink.study.plan import ModalityPlan, Plan, make_plan
-from modalink.study.question import Question
 
 
 @dataclass(frozen=True)

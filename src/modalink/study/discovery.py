@@ -7,9 +7,9 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
+from modalink.cohort.ids import loose_id
 from modalink.problems import InputError, listing, suggestion
 from modalink.readers.labels import folded
-from modalink.study.ids import loose_id
 
 _TOKEN = re.compile(r"\d+|[^\W\d_]+|.")
 

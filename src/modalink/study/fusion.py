@@ -10,13 +10,13 @@ import pandas as pd
 from modalink.api.associations.tables import MULTIVARIATE, UNIVARIATE, Change
 from modalink.api.mancova import MancovaResult, mancova
 from modalink.api.mmiva import MMIVA
+from modalink.cohort.covariates import Covariates
+from modalink.cohort.ids import Exclusion
+from modalink.cohort.question import Question
 from modalink.features.featureset import FeatureSet
 from modalink.features.kinds import IMAGE_KINDS
 from modalink.features.layout import feature_names
-from modalink.study.covariates import Covariates
 from modalink.study.fusion_design import phenotype_terms, plain_columns
-from modalink.study.ids import Exclusion
-from modalink.study.question import Question
 
 
 def feature_frames(features: Mapping[str, FeatureSet]) -> dict[str, pd.DataFrame]:

@@ -6,14 +6,14 @@ from typing import Any
 import numpy as np
 
 from modalink.arrays import Integers
+from modalink.cohort.coding import factor_variable, missing_values
+from modalink.cohort.covariates import Covariates
+from modalink.cohort.question import Question
 from modalink.features.columns import matching
 from modalink.features.featureset import FeatureSet
 from modalink.fusion.fit import require_supported
 from modalink.problems import InputError, Problems
 from modalink.readers.labels import name_key
-from modalink.study.coding import factor_variable, missing_values
-from modalink.study.covariates import Covariates
-from modalink.study.question import Question
 
 
 def phenotype_terms(fusion: Mapping[str, Any], covariates: Covariates) -> list[str]:

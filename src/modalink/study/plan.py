@@ -7,12 +7,12 @@ from typing import Any
 
 import numpy as np
 
+from modalink.cohort.covariates import FEWEST_CONTINUOUS_VALUES, Covariates
+from modalink.cohort.ids import NOT_LISTED, Exclusion
+from modalink.cohort.subjects import Subjects, load_subjects
 from modalink.problems import InputError, Problems, listing, located
-from modalink.study.covariates import FEWEST_CONTINUOUS_VALUES, Covariates
 from modalink.study.discovery import cohort_files, subject_files
 from modalink.study.file import Study
-from modalink.study.ids import NOT_LISTED, Exclusion
-from modalink.study.subjects import Subjects, load_subjects
 
 
 @dataclass(frozen=True)

@@ -6,12 +6,12 @@ from typing import Any
 
 import numpy as np
 
+from modalink.analysis.prepared import Analysis, Source
+from modalink.cohort.question import Question
+from modalink.cohort.subjects import load_subjects
 from modalink.distance.modality import Modality
 from modalink.inference.settings import Settings
 from modalink.store import load_array
-from modalink.study.analysis import Analysis, Source
-from modalink.study.question import Question
-from modalink.study.subjects import load_subjects
 
 
 def load_analysis(spec: Mapping[str, Any], distance_files: Sequence[str]) -> Analysis:

@@ -8,15 +8,15 @@ from scipy.special import stdtr
 from modalink.api.associations.sample import NOTHING_TO_TEST, Sample, design_matrix
 from modalink.api.associations.tables import Change, Findings, term_contrasts
 from modalink.arrays import Floats
+from modalink.cohort.coding import term_columns
+from modalink.cohort.covariates import Variable
+from modalink.cohort.ids import Exclusion
+from modalink.cohort.terms import Factor, Term, term_name
 from modalink.fusion import phenotypes
 from modalink.fusion.regression import Regression
 from modalink.fusion.settings import ALPHA
 from modalink.fusion.stepwise import backward_selection
 from modalink.problems import InputError, listing, located
-from modalink.study.coding import term_columns
-from modalink.study.covariates import Variable
-from modalink.study.ids import Exclusion
-from modalink.study.terms import Factor, Term, term_name
 
 
 def published_tests(sample: Sample, found: Findings) -> None:

@@ -7,6 +7,10 @@ import numpy as np
 from modalink.api.associations.sample import NOTHING_TO_TEST, Sample, design_matrix
 from modalink.api.associations.tables import Change, Findings, term_contrasts
 from modalink.arrays import Floats, Integers
+from modalink.cohort.coding import term_columns
+from modalink.cohort.covariates import Variable
+from modalink.cohort.design import require_nested
+from modalink.cohort.terms import Factor, Term, margins, term_name
 from modalink.fusion.maxstat import max_statistic_tests
 from modalink.fusion.regression import Regression
 from modalink.fusion.settings import ALPHA
@@ -15,10 +19,6 @@ from modalink.inference.exchange import Exchange
 from modalink.inference.orders import RandomOrders
 from modalink.inference.settings import Settings
 from modalink.problems import InputError, listing
-from modalink.study.coding import term_columns
-from modalink.study.covariates import Variable
-from modalink.study.design import require_nested
-from modalink.study.terms import Factor, Term, margins, term_name
 
 _EXPLAINED = 1e-9
 

@@ -6,11 +6,11 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from modalink.arrays import Floats, Integers, Mask
+from modalink.cohort.coding import factor_variable, missing_values, term_columns
+from modalink.cohort.covariates import Covariates, Variable
+from modalink.cohort.question import Question
+from modalink.cohort.terms import Factor, Term
 from modalink.problems import InputError, Problems
-from modalink.study.coding import factor_variable, missing_values, term_columns
-from modalink.study.covariates import Covariates, Variable
-from modalink.study.question import Question
-from modalink.study.terms import Factor, Term
 
 _MOST_LEVELS = 50
 NOTHING_TO_TEST = "no phenotype is left to test: each is constant, missing or redundant"

@@ -9,10 +9,10 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from modalink.arrays import Floats
-from modalink.study.coding import term_columns
-from modalink.study.covariates import Variable
-from modalink.study.ids import Exclusion
-from modalink.study.terms import Factor, Term
+from modalink.cohort.coding import term_columns
+from modalink.cohort.covariates import Variable
+from modalink.cohort.ids import Exclusion
+from modalink.cohort.terms import Factor, Term
 
 MULTIVARIATE = ["modality", "term", "statistic", "p", "p_fwer"]
 UNIVARIATE = [

@@ -9,12 +9,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from modalink.cohort.covariates import Covariates
+from modalink.cohort.ids import Exclusion, require_unique
+from modalink.cohort.rows import as_covariates, id_columns, included_rows, row_ids
 from modalink.problems import InputError, located
 from modalink.readers.labels import matching_columns
 from modalink.readers.table import Table, read_table
-from modalink.study.covariates import Covariates
-from modalink.study.ids import Exclusion, require_unique
-from modalink.study.rows import as_covariates, id_columns, included_rows, row_ids
 
 SCOPE = "subjects"
 

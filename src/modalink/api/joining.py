@@ -9,8 +9,8 @@ import pandas as pd
 
 from modalink.api.frames import as_frame, finite_values, require_same_numbering, subject_ids
 from modalink.arrays import Floats, Integers
+from modalink.cohort.ids import Exclusion, match_ids
 from modalink.problems import InputError, Problems
-from modalink.study.ids import Exclusion, match_ids
 
 
 @dataclass(frozen=True)

@@ -6,11 +6,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from modalink.arrays import Integers
+from modalink.cohort.coding import missing_values
+from modalink.cohort.covariates import Covariates
+from modalink.cohort.ids import Exclusion
+from modalink.cohort.terms import Factor, Term, margins, parse_terms, term_name
 from modalink.problems import Problems
-from modalink.study.coding import missing_values
-from modalink.study.covariates import Covariates
-from modalink.study.ids import Exclusion
-from modalink.study.terms import Factor, Term, margins, parse_terms, term_name
 
 
 @dataclass(frozen=True)

@@ -8,13 +8,13 @@ import numpy as np
 import pandas as pd
 from scipy.special import ndtri
 
+from modalink.analysis.prepared import Analysis
 from modalink.arrays import Floats, Integers
+from modalink.cohort.design import FEWEST_ORDERS, Design
 from modalink.inference.decisions import Request, decide
 from modalink.inference.enumeration import count_orders
 from modalink.inference.orders import RandomOrders
 from modalink.progress import progress
-from modalink.study.analysis import Analysis
-from modalink.study.design import FEWEST_ORDERS, Design
 
 RATE_COLUMNS = ["method", "modality", "n", "rejection_rate", "ci_low", "ci_high", "untestable"]
 _STACK_VALUES = 2**17

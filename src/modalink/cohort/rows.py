@@ -8,12 +8,12 @@ import numpy as np
 import pandas as pd
 
 from modalink.arrays import Integers
+from modalink.cohort.conditions import evaluate
+from modalink.cohort.covariates import Covariates
+from modalink.cohort.ids import SUMMARY_ROWS, Exclusion
 from modalink.problems import InputError
 from modalink.readers.labels import folded
 from modalink.readers.table import Table
-from modalink.study.conditions import evaluate
-from modalink.study.covariates import Covariates
-from modalink.study.ids import SUMMARY_ROWS, Exclusion
 
 
 def is_unnamed(column: str) -> bool:

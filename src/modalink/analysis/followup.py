@@ -7,7 +7,10 @@ from itertools import combinations
 import numpy as np
 import pandas as pd
 
+from modalink.analysis.prepared import Analysis
 from modalink.arrays import TINY, Floats
+from modalink.cohort.design import FEWEST_ORDERS
+from modalink.cohort.ids import match_ids
 from modalink.distance.kernel import Kernel, pool
 from modalink.features.featureset import FeatureSet
 from modalink.features.layout import feature_names
@@ -19,9 +22,6 @@ from modalink.inference.featurewise import feature_tests, residual_blocks
 from modalink.inference.multiplicity import holm
 from modalink.inference.pvalues import ALL, chosen_components, p_values, require_variance
 from modalink.problems import InputError
-from modalink.study.analysis import Analysis
-from modalink.study.design import FEWEST_ORDERS
-from modalink.study.ids import match_ids
 
 CONTRAST_COLUMNS = ["level_a", "level_b", "n", "r2", "p", "p_fwer", "note"]
 

@@ -7,12 +7,12 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
+from modalink.analysis import followup
+from modalink.analysis.prepared import Analysis
 from modalink.arrays import Floats
+from modalink.cohort.ids import Exclusion
 from modalink.features.featureset import FeatureSet
 from modalink.inference.pvalues import Outcome
-from modalink.study import followup
-from modalink.study.analysis import Analysis
-from modalink.study.ids import Exclusion
 
 
 @dataclass(frozen=True)

@@ -3,11 +3,11 @@
 import numpy as np
 import pandas as pd
 
+from modalink.analysis.prepared import Analysis
+from modalink.analysis.result import SimmrResult
 from modalink.arrays import TINY
 from modalink.distance.dependence import distance_correlations
 from modalink.inference.pvalues import ALL
-from modalink.study.analysis import Analysis
-from modalink.study.result import SimmrResult
 
 MOST_FOR_CORRELATION = 2000  # subjects; a seeded subsample stands in for more
 _HISTOGRAM_BINS = 50

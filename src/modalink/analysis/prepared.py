@@ -7,6 +7,10 @@ from functools import cached_property
 import numpy as np
 
 from modalink.arrays import Floats, Integers
+from modalink.cohort.covariates import Covariates
+from modalink.cohort.design import Design, build_design
+from modalink.cohort.ids import NOT_LISTED, Exclusion, match_ids, unmatched
+from modalink.cohort.question import Question
 from modalink.distance.modality import Modality
 from modalink.inference.battery import Battery, battery_bytes
 from modalink.inference.model import Model
@@ -14,10 +18,6 @@ from modalink.inference.pvalues import Outcome, chosen_components, p_values, req
 from modalink.inference.settings import Settings
 from modalink.memory import require_memory
 from modalink.problems import Problems
-from modalink.study.covariates import Covariates
-from modalink.study.design import Design, build_design
-from modalink.study.ids import NOT_LISTED, Exclusion, match_ids, unmatched
-from modalink.study.question import Question
 
 
 @dataclass(frozen=True)

@@ -6,10 +6,10 @@ from functools import reduce
 import numpy as np
 
 from modalink.arrays import Floats, Integers, Mask
+from modalink.cohort.conditions import UNKNOWN, evaluate
+from modalink.cohort.covariates import Covariates, Variable
+from modalink.cohort.terms import Factor, Term
 from modalink.problems import InputError, listing
-from modalink.study.conditions import UNKNOWN, evaluate
-from modalink.study.covariates import Covariates, Variable
-from modalink.study.terms import Factor, Term
 
 
 def missing_values(factor: Factor, covariates: Covariates) -> Mask:

@@ -5,15 +5,15 @@ from dataclasses import dataclass
 import numpy as np
 
 from modalink.arrays import TINY, Floats, Integers
+from modalink.cohort.coding import describe_coding, factor_variable, term_columns
+from modalink.cohort.covariates import FEWEST_CONTINUOUS_VALUES, Covariates, Variable
+from modalink.cohort.question import Question
+from modalink.cohort.terms import Factor, term_name
 from modalink.inference.enumeration import count_orders, row_labels
 from modalink.inference.exchange import Exchange
 from modalink.inference.model import Model
 from modalink.inference.settings import Settings
 from modalink.problems import InputError, Problems, listing
-from modalink.study.coding import describe_coding, factor_variable, term_columns
-from modalink.study.covariates import FEWEST_CONTINUOUS_VALUES, Covariates, Variable
-from modalink.study.question import Question
-from modalink.study.terms import Factor, term_name
 
 FEWEST_SUBJECTS = 4
 FEWEST_ORDERS = 20  # with fewer, no p can reach 0.05

@@ -10,9 +10,9 @@ from typing import Any
 import numpy as np
 
 from modalink.arrays import Floats
+from modalink.cohort.covariates import Column, Covariates
 from modalink.problems import InputError, suggestion
 from modalink.readers.labels import as_text, folded
-from modalink.study.covariates import Column, Covariates
 
 _LONGEST = 2000
 _COMPARISONS: dict[type, Callable[[Any, Any], Any]] = {

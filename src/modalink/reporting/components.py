@@ -6,11 +6,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from modalink.cohort.covariates import Covariates
 from modalink.features.featureset import FeatureSet
 from modalink.features.layout import scattered
 from modalink.readers.labels import matching_columns
 from modalink.reporting.slices import orthogonal_slices
-from modalink.study.covariates import Covariates
 
 _ALWAYS_DRAWN = ("age", "sex")
 _LARGEST_LOADINGS = 10

@@ -1,0 +1,1 @@
+"""One distance regression on one cohort: its test, follow-ups and subsamples."""

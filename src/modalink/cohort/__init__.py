@@ -1,0 +1,1 @@
+"""Subjects, their covariates, and the designs that terms make of them."""
