@@ -5,6 +5,7 @@ import os
 import subprocess
 import sys
 from pathlib import Path
+from tempfile import mkstemp
 
 import numpy as np
 import pandas as pd
@@ -78,7 +79,9 @@ def features_of(path):
     plan = make_plan(load_study(path), problems)
     problems.raise_any()
     return {
-        name: assemble_records(read_records(each.inputs, each.spec), each.spec)
+        name: assemble_records(
+            read_records(each.inputs, each.spec), each.spec, Path(mkstemp(dir=path.parent)[1])
+        )
         if each.spec["per_subject"]
         else kind_of(each.spec).load(each.files, each.roster, each.spec)
         for name, each in plan.modalities.items()

@@ -9,9 +9,11 @@ from pathlib import Path
 
 from modalink import __version__
 from modalink.bundle import ROOT
+from modalink.memory import available_memory
 from modalink.problems import LOG_MARK, InputError
 
 _PARALLELISM = ("-c", "--cores", "-j", "--jobs")
+_OWN_RESOURCES = ("--profile", "--executor", "-e", "--res")
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
@@ -93,6 +95,9 @@ def _snakemake(arguments: list[str], **config: Path) -> int:
     defaults = ["--snakefile", str(ROOT / "Snakefile")]
     if not any(argument.startswith((*_PARALLELISM, "--profile")) for argument in arguments):
         defaults += ["--cores", "all"]
+    if not any(argument.startswith(_OWN_RESOURCES) for argument in arguments):
+        # Jobs that would not fit side by side then wait for each other.
+        arguments += ["--resources", f"mem_mb={available_memory() / 1e6:.0f}"]
     started = time.time()
     status = subprocess.call([sys.executable, "-m", "snakemake", *defaults, *arguments])
     if status:

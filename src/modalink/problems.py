@@ -50,13 +50,14 @@ class Problems:
 
 @contextmanager
 def located(place: object) -> Iterator[None]:
-    """Prefix each problem raised in the block with `place`."""
+    """Prefix each problem raised in the block with `place`, unless it starts so already."""
     try:
         yield
     except InputError as error:
         if place is None:
             raise
-        raise InputError(*(f"{place}: {problem}" for problem in error.problems)) from None
+        prefix = f"{place}: "
+        raise InputError(*(prefix + text.removeprefix(prefix) for text in error.problems)) from None
 
 
 def listing(items: Iterable[object], most: int = 5) -> str:

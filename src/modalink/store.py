@@ -1,6 +1,7 @@
 """What passes between the workflow's stages: an array (.npy) beside plain metadata (.json)."""
 
 import json
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
@@ -10,8 +11,24 @@ from modalink.arrays import Floats
 
 
 def save_array(path: str | Path, values: Floats, metadata: Any) -> None:
-    np.save(path, values, allow_pickle=False)
+    if getattr(values, "filename", None) != Path(path).resolve():  # else `save_rows` wrote them
+        np.save(path, values, allow_pickle=False)
     save_json(Path(path).with_suffix(".json"), metadata)
+
+
+def save_rows(path: str | Path, rows: Iterable[Floats], count: int) -> Floats:
+    """Write `count` rows of one size and type as they come, and return them memory-mapped."""
+    with Path(path).open("wb") as stream:
+        for number, row in enumerate(rows):
+            if not number:
+                header = {
+                    "descr": row.dtype.str,
+                    "fortran_order": False,
+                    "shape": (count, len(row)),
+                }
+                np.lib.format.write_array_header_1_0(stream, header)
+            stream.write(row.tobytes())
+    return np.load(Path(path).resolve(), mmap_mode="r", allow_pickle=False)
 
 
 def load_array(path: str | Path) -> tuple[Floats, Any]:

@@ -162,7 +162,7 @@ def test_refusals(cohort, change, message):
 
 
 def test_a_fit_beyond_the_memory_is_refused(monkeypatch):
-    monkeypatch.setattr(memory, "_available", lambda: 1e9)
+    monkeypatch.setattr(memory, "available_memory", lambda: 1e9)
     features = np.broadcast_to(np.float32(1), (20_000, 5_001))
     with pytest.raises(ml.InputError, match=r"20,000 subjects needs about \d\.\d GB"):
         ml.MMIVA().fit({"a": features, "b": features})

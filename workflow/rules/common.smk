@@ -12,6 +12,7 @@ from modalink import __version__
 from modalink.problems import LOG_MARK, InputError
 from modalink.wiring.batches import batch_replicates, replicate_batches
 from modalink.wiring.digests import code, contents, stamps, templates
+from modalink.wiring.process import Process
 from modalink.wiring.registry import EXAMPLE, Registry
 from modalink.wiring.resources import memory, minutes
 from modalink.wiring.workdir import clear_stale_locks, records_marker
@@ -24,7 +25,8 @@ if not workflow.overwrite_configfiles:
 
 try:
     REGISTRY = Registry(
-        config, is_main=workflow.is_main_process, is_dry=workflow.output_settings.dryrun
+        config,
+        Process(workflow.is_main_process, workflow.output_settings.dryrun, workflow.local_exec),
     )
 except InputError as error:
     print(f"{LOG_MARK}{error}", file=sys.stderr, flush=True)

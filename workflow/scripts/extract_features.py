@@ -1,6 +1,7 @@
 """Make one modality's features, from its cohort files or its subjects' records."""
 
 from dataclasses import replace
+from pathlib import Path
 
 from _job import Job, arrays, run
 
@@ -20,7 +21,8 @@ def main(job: Job) -> None:
         else:
             if job.input.voxels:
                 task["spec"]["voxels"] = load_json(job.input.voxels[0])
-            features = assemble_records(load_records(arrays(job.input.records)), task["spec"])
+            records = load_records(arrays(job.input.records))
+            features = assemble_records(records, task["spec"], Path(job.output[0]))
     features.save(job.output[0])
 
 

@@ -7,7 +7,7 @@ from _job import Job, arrays, run
 
 from modalink.features.featureset import FeatureSet
 from modalink.naming import slug
-from modalink.problems import located
+from modalink.problems import listing, located
 from modalink.reporting.maps import write_component_maps
 from modalink.reporting.tables import save_tables, write_csv
 from modalink.study.fusion import fit_and_save, long_sources
@@ -31,12 +31,20 @@ def main(job: Job) -> None:
         )
 
     # Whoever lacks a modality is listed under that modality.
-    left_out = model.exclusions_[model.exclusions_["reason"].str.startswith("no value")]
+    left_out = model.exclusions_[model.exclusions_["scope"].isin(["confounds", "family"])]
     tables = {
         "linkage": model.linkage_,
         "spectrum": model.spectrum_,
         "convergence": model.convergence_,
         "fitted": pd.DataFrame({"n": [sources["subject"].nunique()]}),
+        "dropped_features": pd.DataFrame(
+            [
+                (name, len(own), listing(own))
+                for name, own in model.dropped_features_.items()
+                if own
+            ],
+            columns=["modality", "number", "names"],
+        ),
         "left_out": left_out.assign(scope="fusion"),
     }
     save_tables(job.output.summary, tables)

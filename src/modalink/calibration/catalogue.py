@@ -75,6 +75,17 @@ def catalogue(options: Mapping[str, Any]) -> list[Check]:
                 f"each feature, {name}", "family-wise error", trials.false_feature_under(simulate)
             )
         )
+    for name, hard in [
+        (
+            "3 very skewed features, 3× the spread",
+            trials.rejection(cohorts.few_skewed, 0, ("robust",)),
+        ),
+        (
+            "each feature, 4 of 20 with 4× the spread",
+            trials.false_feature_under(cohorts.four_noisy),
+        ),
+    ]:
+        checks.append(Check(name, "known limit", hard))
     for width in (3, 100):
         name = f"spread of unequal groups, {width} features"
         checks.append(Check(name, "false positives", trials.unequal_dispersion(1, width, 0.5)))

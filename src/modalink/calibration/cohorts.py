@@ -86,6 +86,18 @@ def skewed_group(n: int, noisy: int, sigma: float) -> Simulator:
     return simulate
 
 
+def few_skewed(random: Generator, effect: float) -> Cohort:
+    x = np.arange(120) < 20
+    noise = np.where(x, 3, 1)[:, None] * (random.lognormal(size=(120, 3)) - np.exp(0.5))
+    return Cohort(np.tile(shifted(random, noise, x, effect), 2), {"x": x})
+
+
+def four_noisy(random: Generator, effect: float) -> Cohort:
+    x, u = np.arange(20) < 4, random.standard_normal(20)
+    noise = np.where(x, 4, 1)[:, None] * random.standard_normal((20, 1000))
+    return Cohort(shifted(random, noise, x, effect), {"x": x, "u": u}, {"adjust": "u"})
+
+
 def sites(**question: Any) -> Simulator:
     def simulate(random: Generator, effect: float) -> Cohort:
         site = np.repeat(np.arange(6), 15)

@@ -83,14 +83,16 @@ def centre(features: Floats) -> Floats:
 
 def _euclidean(features: Floats) -> Floats:
     squared = centred_gram(features)
-    lengths = squared.diagonal().copy()
+    lengths, step = squared.diagonal().copy(), max(1, _BLOCK_VALUES // features.shape[1])
     for row, values in enumerate(squared):
         both = lengths + lengths[row]
         values *= -2
         values += both
         # The product cancels to rounding error for close pairs, so take their differences.
-        for other in np.flatnonzero(values[:row] < _CANCELLATION * both[:row]):
-            difference = np.subtract(features[row], features[other], dtype=np.float64)
-            values[other] = squared[other, row] = difference @ difference
+        close = np.flatnonzero(values[:row] < _CANCELLATION * both[:row])
+        for start in range(0, len(close), step):
+            others = close[start : start + step]
+            differences = np.subtract(features[others], features[row], dtype=np.float64)
+            values[others] = squared[others, row] = np.vecdot(differences, differences)
         values[row] = 0
     return np.sqrt(squared, out=squared)

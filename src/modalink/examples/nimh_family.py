@@ -27,7 +27,7 @@ def write(folder: Path, *, full_size: bool) -> None:
     for name, diagnosis in subjects["diagnosis"].items():
         severity = _GROUPS[diagnosis][1]
         start = pd.Timestamp("2012-04-02") + pd.Timedelta(days=int(random.integers(150)))
-        _write_actiware(made(folder / "actiware" / f"{name}.csv"), random, start, severity)
+        write_actiware(made(folder / "actiware" / f"{name}.csv"), random, start, severity)
         hours = (24 * np.arange(_DAYS)[:, None] + _PROMPT_HOURS).ravel()
         diary = pd.DataFrame({"id": name, "timestamp": start + pd.to_timedelta(hours, "h")})
         diary["prompt"] = np.tile([1, 2, 3, 4], _DAYS)
@@ -40,7 +40,7 @@ def write(folder: Path, *, full_size: bool) -> None:
     pd.concat(diaries).to_csv(folder / "ema.csv", index=False)
 
 
-def _write_actiware(
+def write_actiware(
     path: Path, random: np.random.Generator, start: pd.Timestamp, severity: float
 ) -> None:
     minutes = np.arange(_DAYS * 1440)

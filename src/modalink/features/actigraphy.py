@@ -40,7 +40,7 @@ def read(inputs: Mapping[str, Any], spec: Mapping[str, Any]) -> Record:
     return Record(filled_week(week), {"unworn": int(unworn.sum()), "filled": share})
 
 
-def assemble(records: Mapping[str, Record], spec: Mapping[str, Any]) -> FeatureSet:
+def assemble(records: Mapping[str, Record], spec: Mapping[str, Any], path: Path) -> FeatureSet:
     notes = []
     if unworn := [
         f"{n} ({r.details['unworn'] / 60:.0f} h)" for n, r in records.items() if r.details["unworn"]
@@ -51,7 +51,7 @@ def assemble(records: Mapping[str, Record], spec: Mapping[str, Any]) -> FeatureS
     ]:
         notes.append(f"Minutes filled with the subject's own daily mean: {listing(filled, 30)}.")
     layout = {"week": [f"{minute // 60:02}:{minute % 60:02}" for minute in range(MINUTES_A_DAY)]}
-    return FeatureSet(list(records), stacked(records), spec["distance"], layout, notes)
+    return FeatureSet(list(records), stacked(records, path), spec["distance"], layout, notes)
 
 
 def by_minute(recording: Recording, zone: str | None) -> tuple[Integers, Floats]:

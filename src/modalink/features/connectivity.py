@@ -18,12 +18,12 @@ from modalink.features.featureset import FeatureSet
 from modalink.features.missing import missing_error
 from modalink.features.records import Record, require_same
 from modalink.features.structural import edge_matrix, node_numbers, structural_record, weight_shares
-from modalink.memory import require_memory
 from modalink.parallel import parallel_map
 from modalink.problems import InputError, listing, located
 from modalink.readers.files import extension
 from modalink.readers.labels import name_key
 from modalink.readers.matrix import read_matrix
+from modalink.store import save_rows
 
 _MOST_REGIONS = 5000
 
@@ -44,7 +44,7 @@ def read(inputs: Mapping[str, Any], spec: Mapping[str, Any]) -> Record:
     return Record(series, details if spec["rows"] == "time" else {})
 
 
-def assemble(records: Mapping[str, Record], spec: Mapping[str, Any]) -> FeatureSet:
+def assemble(records: Mapping[str, Record], spec: Mapping[str, Any], path: Path) -> FeatureSet:
     stored, names, notes = _on_common_regions(records, spec)
     if len(names) > _MOST_REGIONS:
         raise InputError(f"{len(names)} regions are more than the {_MOST_REGIONS} supported.")
@@ -68,18 +68,17 @@ def assemble(records: Mapping[str, Record], spec: Mapping[str, Any]) -> FeatureS
         np.allclose(stored(name), stored(name).T, rtol=1e-6, atol=0, equal_nan=True) for name in ids
     )
     width = size**2 if directed else size * (size + 1) // 2
-    require_memory(8 * len(ids) * width, "holding these connectomes")
-    values = np.empty((len(ids), width))
+    faults = {}
 
-    def fill(row: int) -> str:
+    def row(name: str) -> Floats:
         try:
-            values[row] = _features(stored(ids[row]), kept, spec, directed=directed)
+            return _features(stored(name), kept, spec, directed=directed)
         except InputError as error:
-            return str(error)
-        return ""
+            faults[name] = str(error)
+            return np.zeros(width)
 
-    faults = dict(zip(ids, parallel_map(fill, range(len(ids)), "matrices"), strict=True))
-    if faulty := [name for name, fault in faults.items() if fault]:
+    values = save_rows(path, parallel_map(row, ids, "matrices"), len(ids))
+    if faulty := sorted(faults):
         first = records[faulty[0]].details["files"][0]
         raise InputError(f"subjects {listing(faulty)}; in {first}, {faults[faulty[0]]}")
     layout: dict[str, Any] = {"regions": np.array(names)[kept].tolist(), "directed": directed}

@@ -1,7 +1,7 @@
 """The module that handles each kind of modality.
 
 A module for cohort files has `load(files, roster, spec) -> FeatureSet`. One for subjects' own
-files has `read(inputs, spec) -> Record` and `assemble(records, spec) -> FeatureSet`.
+files has `read(inputs, spec) -> Record` and `assemble(records, spec, path) -> FeatureSet`.
 """
 
 from collections.abc import Mapping

@@ -20,7 +20,7 @@ def missing_error(gaps: Mask, ids: Sequence[str], names: Sequence[str], choices:
 
 def resolve_missing(features: FeatureSet, policy: str) -> FeatureSet:
     """Apply the study's choice. `layout["kept"]` lists the features left, if any are dropped."""
-    values = features.values
+    values = np.asarray(features.values)
     if np.isfinite(values.sum(dtype=np.float64)):
         return features
     gaps = ~np.isfinite(values)

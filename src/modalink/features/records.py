@@ -11,11 +11,10 @@ import numpy as np
 from modalink.arrays import Floats
 from modalink.features.featureset import FeatureSet
 from modalink.features.kinds import kind_of
-from modalink.memory import require_memory
 from modalink.problems import InputError, Problems, listing
 from modalink.progress import progress
 from modalink.readers.files import checksums
-from modalink.store import load_array, save_array
+from modalink.store import load_array, save_array, save_rows
 
 
 @dataclass(frozen=True)
@@ -42,21 +41,22 @@ def read_records(
     return records
 
 
-def assemble_records(records: Mapping[str, Record], spec: Mapping[str, Any]) -> FeatureSet:
+def assemble_records(
+    records: Mapping[str, Record], spec: Mapping[str, Any], path: Path
+) -> FeatureSet:
+    """The features, which stream into the array at `path` where their kind allows."""
     usable = {name: records[name] for name in sorted(records) if not records[name].left_out}
     left_out = [(name, record.left_out) for name, record in records.items() if record.left_out]
     if not usable:
         raise InputError(f"no subject is left; for {left_out[0][0]}: {left_out[0][1]}.")
-    features: FeatureSet = kind_of(spec).assemble(usable, spec)
+    features: FeatureSet = kind_of(spec).assemble(usable, spec, path)
     sums = {file: sha for r in records.values() for file, sha in r.details["checksums"].items()}
     return replace(features, left_out=left_out + features.left_out, checksums=sums)
 
 
-def stacked(records: Mapping[str, Record]) -> Floats:
-    """The records' values as rows."""
-    rows = [record.values for record in records.values()]
-    require_memory(sum(row.nbytes for row in rows), "holding these features")
-    return np.stack(rows)
+def stacked(records: Mapping[str, Record], path: Path) -> Floats:
+    """The records' values as the rows of an array on disk."""
+    return save_rows(path, (record.values for record in records.values()), len(records))
 
 
 def require_same(

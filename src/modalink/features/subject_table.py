@@ -50,7 +50,7 @@ def read(inputs: Mapping[str, Any], spec: Mapping[str, Any]) -> Record:
     return Record(np.concatenate(values), {"names": names, "notes": notes})
 
 
-def assemble(records: Mapping[str, Record], spec: Mapping[str, Any]) -> FeatureSet:
+def assemble(records: Mapping[str, Record], spec: Mapping[str, Any], path: Path) -> FeatureSet:
     """Features are matched by name; a region that a subject's file lacks is a missing value."""
     spellings = dict.fromkeys(name for r in records.values() for name in r.details["names"])
     keys = {name: name_key(name) for name in spellings}

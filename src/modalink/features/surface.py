@@ -21,12 +21,12 @@ def read(inputs: Mapping[str, Any], spec: Mapping[str, Any]) -> Record:
     return Record(np.concatenate([each.values for each in maps]), details)
 
 
-def assemble(records: Mapping[str, Record], spec: Mapping[str, Any]) -> FeatureSet:
+def assemble(records: Mapping[str, Record], spec: Mapping[str, Any], path: Path) -> FeatureSet:
     meshes = [record.details["mesh"] for record in records.values()]
     remedy = "Resample all subjects to one template, such as fsaverage5."
     require_same(records, meshes, "mesh", remedy)
     first = next(iter(records.values())).details
     parts = [part | {"like": f} for part, f in zip(first["parts"], first["files"], strict=True)]
     layout, notes = {"surfaces": parts}, [f"Mesh: {meshes[0]}."]
-    features = FeatureSet(list(records), stacked(records), spec["distance"], layout, notes)
+    features = FeatureSet(list(records), stacked(records, path), spec["distance"], layout, notes)
     return resolve_missing(features, spec["missing"])

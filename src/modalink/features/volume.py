@@ -52,12 +52,10 @@ def read(inputs: Mapping[str, Any], spec: Mapping[str, Any]) -> Record:
         return Record(values, {"grid": grid_fields(grid), "measures": {}})
     header = read_header(path, series=True)
     tr, measures = series_timing(inputs["files"], header.volumes, spec)
-    try:
+    with located(path):
         values = alff(
             read_series(path), header.volumes, tr, measure=spec["measure"], band=spec["band"]
         )
-    except InputError as error:  # the reader names the file itself; the arithmetic cannot
-        raise (error if str(path) in str(error) else InputError(f"{path}: {error}")) from None
     return Record(values, {"grid": grid_fields(header.grid), "measures": measures})
 
 
@@ -135,7 +133,7 @@ def target_mask(mask: tuple[Mask, Grid], source: Grid, target: Grid) -> Mask:
     return inside
 
 
-def assemble(records: Mapping[str, Record], spec: Mapping[str, Any]) -> FeatureSet:
+def assemble(records: Mapping[str, Record], spec: Mapping[str, Any], path: Path) -> FeatureSet:
     """`spec["voxels"]` says where on the study's grid the records' values lie."""
     measures = [record.details["measures"] for record in records.values()]
     layout = spec["voxels"] | {
@@ -146,4 +144,4 @@ def assemble(records: Mapping[str, Record], spec: Mapping[str, Any]) -> FeatureS
         notes.append(
             f"mALFF: {spec['measure']} from {spec['band'][0]:g} to {spec['band'][1]:g} Hz."
         )
-    return FeatureSet(list(records), stacked(records), spec["distance"], layout, notes)
+    return FeatureSet(list(records), stacked(records, path), spec["distance"], layout, notes)

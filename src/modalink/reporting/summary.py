@@ -20,6 +20,8 @@ def check_summary(findings: Findings) -> str:
         lines += [f"  {row['role']} {row['term']}: {row['coding']}" for row in design.coding()]
     if findings.fused:
         lines.append(f"Fusion: {findings.fused} subjects")
+    if (needed := findings.largest_step[0]) > 1e9:
+        lines.append(f"Memory: {findings.largest_step[1]} needs at least {needed / 1e9:.1f} GB")
     left_out = defaultdict(list)
     for subject, scope, reason in findings.exclusions:
         left_out[f"{scope}: {reason}"].append(subject or "(no ID)")

@@ -17,6 +17,7 @@ from modalink.study.file import Study
 from modalink.study.fusion_design import check_fusion
 from modalink.study.image_check import check_images
 from modalink.study.plan import ModalityPlan, Plan, make_plan
+from modalink.study.size import largest_step
 
 
 @dataclass(frozen=True)
@@ -29,6 +30,7 @@ class Findings:
     designs: dict[str, Design]
     fused: int  # subjects in the fusion
     exclusions: list[Exclusion]
+    largest_step: tuple[float, str]  # the least memory that it takes, and its name
 
 
 def check_study(study: Study, *, headers: bool = True) -> Findings:
@@ -75,7 +77,8 @@ def check_study(study: Study, *, headers: bool = True) -> Findings:
             fused = check_fusion(study.spec["fusion"], covariates, rows, tables)
     problems.raise_any()
     notes = {name: table.notes for name, table in tables.items()}
-    return Findings(plan, ids, notes, designs, fused, merged(exclusions))
+    step = largest_step(plan, tables, designs, fused)
+    return Findings(plan, ids, notes, designs, fused, merged(exclusions), step)
 
 
 def _check_files(modality: ModalityPlan) -> None:

@@ -13,17 +13,16 @@ from modalink.bundle import ROOT
 from modalink.problems import InputError, located
 from modalink.simulation.grids import Runs
 from modalink.study.schema import validated
+from modalink.wiring.process import Process
 
 EXAMPLE = "mice"
 
 
 class Registry:
-    """`is_main` is false in the copies of Snakemake that run single jobs on a cluster."""
-
-    def __init__(self, config: Mapping[str, Any], *, is_main: bool, is_dry: bool) -> None:
+    def __init__(self, config: Mapping[str, Any], process: Process) -> None:
         with located("configuration"):
             self.config = validated(dict(config), "config")
-        self.is_main, self.is_dry = is_main, is_dry
+        self.process = process
         self.simulation = dict(self.config["simulation"])
         own = self.simulation.pop("grids")
         papers = YAML(typ="safe").load(ROOT / "resources" / "paper_grids.yaml")
@@ -82,15 +81,13 @@ class Registry:
         from modalink.wiring.study import StudyJobs
         from modalink.wiring.workdir import claim
 
-        jobs = self._studies[study.name] = StudyJobs(
-            study, check=self.is_main, headers=not self.is_dry
-        )
-        if self.is_main:
+        jobs = self._studies[study.name] = StudyJobs(study, self.process)
+        if self.process.is_main:
             folder = Path("results", study.name.partition("/")[0])  # a projection lies within
             claim(folder, owner, write=False)
             if isinstance(owner, Path):
                 jobs.plan  # noqa: B018 (bad input ends the run here, before it claims anything)
-            claim(folder, owner, write=not self.is_dry)
+            claim(folder, owner, write=not self.process.is_dry)
 
 
 def _path(text: str) -> Path:

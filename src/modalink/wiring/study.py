@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from modalink.features.kinds import IMAGE_KINDS, module_name
+from modalink.memory import require_memory
 from modalink.naming import slug
 from modalink.problems import Problems
 from modalink.study.check import check_study
@@ -15,6 +16,7 @@ from modalink.study.plan import ModalityPlan, Plan, make_plan
 from modalink.wiring.batches import subject_batches
 from modalink.wiring.digests import code, stamped, stamps
 from modalink.wiring.images import ImageJobs
+from modalink.wiring.process import Process
 
 FROBENIUS = ".frobenius"  # marks a modality or a test that swaps log-Euclidean for Frobenius
 _TEST_ONLY = ("weight", "scan_length", "subject_column", "path")
@@ -23,8 +25,8 @@ _SUBJECTS_A_BATCH = {"volume": 500, "alff": 250}
 
 
 class StudyJobs:
-    def __init__(self, study: Study, *, check: bool, headers: bool) -> None:
-        self.study, self.spec, self.check, self.headers = study, study.spec, check, headers
+    def __init__(self, study: Study, process: Process) -> None:
+        self.study, self.spec, self.process = study, study.spec, process
         self.images = ImageJobs(self)
         self.folder = f"results/{study.name}"
         self.modalities = {slug(name): name for name in self.spec["modalities"]}
@@ -32,9 +34,12 @@ class StudyJobs:
 
     @cached_property
     def plan(self) -> Plan:
-        if self.check:
-            return check_study(self.study, headers=self.headers).plan
-        return make_plan(self.study, Problems())
+        if not self.process.is_main:
+            return make_plan(self.study, Problems())
+        findings = check_study(self.study, headers=not self.process.is_dry)
+        if self.process.is_local and not self.process.is_dry:
+            require_memory(*findings.largest_step)
+        return findings.plan
 
     def cache(self, stage: str, name: str, extension: str = "npy") -> str:
         return f"{self.folder}/cache/{stage}/{name}.{extension}"
