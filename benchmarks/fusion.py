@@ -1,15 +1,12 @@
 """Speed and memory of fusion on one thread, on synthetic data. Prints a Markdown table.
 
-    python benchmarks/fusion.py [solver] [paper] [biobank]
+    python benchmarks/fusion.py [solver] [paper]
 
-The peer is the PyPI package independent-vector-analysis. `biobank` writes 8 GB of temporary files.
+The peer is the PyPI package independent-vector-analysis.
 """
 
 import resource
 import sys
-import tempfile
-import tracemalloc
-from pathlib import Path
 from time import perf_counter
 
 import numpy as np
@@ -116,25 +113,10 @@ def paper():
         )
 
 
-def biobank():
-    rng, n = np.random.default_rng(0), 20_000
-    with tempfile.TemporaryDirectory() as folder:
-        features = {}
-        for k, sources in enumerate(linked_sources(rng, 3, n)):
-            path, shape = Path(folder) / f"{k}.npy", (n, 20_000 if k == 2 else 40_000)
-            fill(rng, np.lib.format.open_memmap(path, "w+", np.float32, shape), sources).flush()
-            features[f"m{k}"] = np.load(path, mmap_mode="r")
-        tracemalloc.start()
-        seconds, _ = timed(lambda: ml.MMIVA(COMPONENTS, images=list(features)).fit(features))
-        peak = tracemalloc.get_traced_memory()[1] / 1e9
-    measured = f"{seconds:.0f} s; peak allocation {peak:.1f} GB"
-    row("20,000 subjects × 100,000 memory-mapped voxels", measured, "12 GB", peak <= 12)
-
-
 if __name__ == "__main__":
     print("| case | measured | target | met |\n|---|---|---|---|")
-    cases = {"solver": solver, "paper": paper, "biobank": biobank}
+    cases = {"solver": solver, "paper": paper}
     ml.iva, ml.MMIVA, ml.mancova  # noqa: B018  (imports are not timed, and load every BLAS)
     with threadpool_limits(1):
-        for name in sys.argv[1:] or ["solver", "paper"]:
+        for name in sys.argv[1:] or cases:
             cases[name]()

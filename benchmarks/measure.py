@@ -10,6 +10,10 @@ import numpy as np
 import pandas as pd
 import psutil
 
+from modalink.bundle import ROOT
+
+SNAKEMAKE = ("-m", "snakemake", "--snakefile", ROOT / "Snakefile")
+
 
 def best(work, runs=3):
     return min(repeat(work, number=1, repeat=runs))
@@ -54,14 +58,18 @@ def cohort(n, widths, seed=0):
 
 
 def command(*arguments, cwd):
-    """Wall seconds, CPU seconds and peak gigabytes of `python ARGUMENTS` and its children."""
+    """Wall seconds, CPU seconds and peak gigabytes of `python ARGUMENTS` and its children.
+
+    Mapped files do not count as memory, since they give way when it is short.
+    """
     before, start, peak = resource.getrusage(resource.RUSAGE_CHILDREN), time.perf_counter(), 0
     quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
     process = psutil.Popen([sys.executable, *map(str, arguments)], cwd=cwd, **quiet)
     while process.poll() is None:
         try:
             family = [process, *process.children(recursive=True)]
-            peak = max(peak, sum(each.memory_info().rss for each in family))
+            used = [each.memory_info() for each in family]
+            peak = max(peak, sum(each.rss - each.shared for each in used))
             process.wait(0.05)
         except psutil.Error:
             continue

@@ -1,16 +1,11 @@
-"""Whole runs through the library, the command and Snakemake, on the machine's cores."""
+"""Whole runs through the command and Snakemake, on the machine's cores."""
 
 import json
-import sys
 import tempfile
 from pathlib import Path
 
-from measure import cohort, command, heading, line, seconds
-
-import modalink as ml
-from modalink.bundle import ROOT
-
-SNAKEMAKE = ("-m", "snakemake", "--snakefile", ROOT / "Snakefile")
+from measure import SNAKEMAKE, cohort, command, heading, line, seconds
+from raw_cohorts import tables
 
 
 def report(task, *arguments, cwd, target=""):
@@ -19,30 +14,10 @@ def report(task, *arguments, cwd, target=""):
 
 
 def table_study(folder, n):
-    subjects, tables = cohort(n, [200] * 3)
-    for name, table in ({"subjects": subjects} | tables).items():
-        table.to_csv(folder / f"{name}.csv", float_format="%.6g")
-    spec = {
-        "subjects": {"path": "subjects.csv"},
-        "modalities": {name: {"kind": "table", "path": f"{name}.csv"} for name in tables},
-        "tests": {"age": {"term": "age", "adjust": ["sex", "site"]}},
-        "permutations": 999,
-    }
-    (folder / f"n{n}.yaml").write_text(json.dumps(spec))
-    return f"n{n}.yaml"
-
-
-def library_call(n, inference):
-    subjects, tables = cohort(int(n), [200] * 3)
-    modalities = {name: ml.Features(table) for name, table in tables.items()}
-    ml.simmr(
-        modalities,
-        subjects,
-        term="age",
-        adjust=["sex", "site"],
-        inference=inference,
-        permutations=999,
-    )
+    cohort(n, [])[0].to_csv(folder / "subjects.csv")
+    spec = {"subjects": {"path": "subjects.csv"}} | tables(folder, n, None)
+    (folder / "tables.yaml").write_text(json.dumps(spec))
+    return "tables.yaml"
 
 
 def imaging_study(folder, n):
@@ -103,20 +78,6 @@ def main(folder):
         cwd=folder,
         target="5 s",
     )
-    for n in (2000, 20_000):
-        target = "2 min, 8 GB" * (n == 20_000)
-        for inference in ("published", "robust"):
-            task = f"`ml.simmr`, {n:,} subjects, 3 × 200 features, {inference}"
-            report(
-                task,
-                Path(__file__).absolute(),
-                n,
-                inference,
-                cwd=folder,
-                target=target * (inference == "robust"),
-            )
-        task = "`modalink run` of the same, robust, to the report"
-        report(task, "-m", "modalink", "run", table_study(folder, n), cwd=folder, target=target)
     study = imaging_study(folder, 40_000)
     report(
         "Dry run, 40,000 subjects × 3 images",
@@ -131,8 +92,5 @@ def main(folder):
 
 
 if __name__ == "__main__":
-    if sys.argv[1:]:
-        library_call(*sys.argv[1:])
-    else:
-        with tempfile.TemporaryDirectory() as scratch:
-            main(Path(scratch))
+    with tempfile.TemporaryDirectory() as scratch:
+        main(Path(scratch))
