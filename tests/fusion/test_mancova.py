@@ -160,6 +160,17 @@ def test_robust_holds_its_level(case):
     assert 0.005 <= np.mean(found) <= 0.09  # 5%, give or take 2.6 standard errors
 
 
+def test_robust_holds_its_level_where_four_subjects_carry_the_noise():
+    found, noisy = [], np.arange(24) < 4
+    for run in range(400):
+        rng = np.random.default_rng(run)
+        sources = rng.normal(size=(24, 60)) * np.where(noisy, 4, 1)[:, None]
+        table = pd.DataFrame(rng.normal(size=(24, 4)), columns=list("abcd")).assign(x=noisy)
+        result = ml.mancova({"gm": sources}, table, adjust=list("abcd"), permutations=99, seed=run)
+        found.append(result.univariate["significant"].any())
+    assert np.mean(found) <= 0.07
+
+
 @pytest.mark.parametrize(
     ("options", "message"),
     [

@@ -1,11 +1,13 @@
 import numpy as np
 import pandas as pd
 import pytest
+import statsmodels.api as sm
 import statsmodels.formula.api as smf
 from statsmodels.stats.multitest import multipletests
 from support import cohort, row, shared
 
 import modalink as ml
+from modalink.inference.wald import Wald
 
 
 def simmr(subjects, tables, **options):
@@ -75,6 +77,16 @@ def test_feature_statistic_is_statsmodels_robust_wald_test():
     assert simmr(subjects, tables, adjust="age").feature_effects()["statistic"][1] == pytest.approx(
         expected
     )
+
+
+def test_flipping_the_design_is_flipping_the_features():
+    random = np.random.default_rng(0)
+    basis, y = np.linalg.qr(random.normal(size=(30, 5)))[0], random.normal(size=(30, 1))
+    signs = random.choice([-1.0, 1.0], (1, 30))
+    fit = sm.OLS(signs.T * y, basis).fit(cov_type="HC2")
+    expected = fit.wald_test(np.eye(5)[:2], use_f=False, scalar=True).statistic
+    wald = Wald(basis.T[:, None] * signs, 2, np.square(basis).sum(axis=1))
+    assert wald(y, y**2).item() == pytest.approx(expected)
 
 
 def test_corrected_r2_is_unbiased_where_r2_is_not():

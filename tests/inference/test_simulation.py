@@ -8,6 +8,7 @@ from modalink.simulation.generator import draw, eigenvectors
 from modalink.simulation.grids import Runs, grid_cells
 from modalink.simulation.run import count_rejections
 from modalink.simulation.setting import Setting
+from modalink.wiring.process import Process
 from modalink.wiring.registry import Registry
 
 OPTIONS = {"seed": 0, "permutations": 999, "alpha": 0.05, "effect_size": 0.5}
@@ -68,7 +69,7 @@ def test_small_cells_of_the_published_table():
 
 
 def test_each_cell_of_the_paper_is_computed_once():
-    grids = Registry({}, is_main=False, is_dry=True).grids
+    grids = Registry({}, Process(is_main=False, is_dry=True, is_local=True)).grids
     computed = [
         (Setting(*factors), inference, method)
         for work in Runs.of(grids).work.values()

@@ -67,6 +67,7 @@ def catalogue(options: Mapping[str, Any]) -> list[Check]:
         "12 of 72 with 2.5× the spread": cohorts.one_noisy_group,
         "20 of 120 more spread and skewed": cohorts.skewed_group(120, 20, 0.4),
         "40 of 80 more spread and skewed": cohorts.skewed_group(80, 40, 0.4),
+        "4 of 20 with 4× the spread": cohorts.four_noisy,
         "families": cohorts.unequal_families,
     }
     for name, simulate in harder.items():
@@ -75,17 +76,10 @@ def catalogue(options: Mapping[str, Any]) -> list[Check]:
                 f"each feature, {name}", "family-wise error", trials.false_feature_under(simulate)
             )
         )
-    for name, hard in [
-        (
-            "3 very skewed features, 3× the spread",
-            trials.rejection(cohorts.few_skewed, 0, ("robust",)),
-        ),
-        (
-            "each feature, 4 of 20 with 4× the spread",
-            trials.false_feature_under(cohorts.four_noisy),
-        ),
-    ]:
-        checks.append(Check(name, "known limit", hard))
+    few_skewed = trials.rejection(cohorts.few_skewed, 0)
+    checks.append(
+        Check("known limit: 3 very skewed features, 3× the spread", "known limit", few_skewed)
+    )
     for width in (3, 100):
         name = f"spread of unequal groups, {width} features"
         checks.append(Check(name, "false positives", trials.unequal_dispersion(1, width, 0.5)))

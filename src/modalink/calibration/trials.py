@@ -20,14 +20,12 @@ def _seed(random: Generator) -> int:
     return int(random.integers(2**32))
 
 
-def rejection(
-    simulate: Simulator, effect: float, inferences: tuple[str, ...] = _INFERENCES
-) -> Trial:
+def rejection(simulate: Simulator, effect: float) -> Trial:
     def trial(random: Generator) -> dict[tuple[str, str], bool]:
         cohort, seed = simulate(random, effect), _seed(random)
         return {
             (inference, outcome.method): outcome.p <= ALPHA
-            for inference in inferences
+            for inference in _INFERENCES
             for outcome in cohort.test(inference=inference, seed=seed, parametric=False).outcomes
             if outcome.method in ("omnibus", "SiMMR-D", "SiMMR-PC(3)")
         }

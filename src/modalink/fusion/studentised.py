@@ -12,6 +12,7 @@ import numpy as np
 from modalink.arrays import TINY, Floats, Integers
 from modalink.fusion.regression import Regression
 from modalink.inference.exchange import Exchange
+from modalink.inference.flips import own_noise
 from modalink.inference.skew import Skew
 from modalink.memory import require_memory
 
@@ -47,6 +48,8 @@ class Studentised:
         self.se = np.sqrt(variance) * lengths * spreads
         self.discounted = np.array([_discounted(each, residuals, exchange) for each in weights])
         self.residuals, self.basis = residuals.astype(np.float32), null.basis.astype(np.float32)
+        leverage = np.square(null.basis).sum(axis=1)
+        self.own = own_noise(residuals, null.basis, residuals, leverage).astype(np.float32)
         self.linear = _Tiled(np.vstack([weights, null.basis.T]))
         self.quadratic = _Tiled(pair_weights)
 
@@ -54,7 +57,7 @@ class Studentised:
         return self._null(lambda span: self.residuals.take(orders[span], axis=0), len(orders))
 
     def flipped(self, signs: Floats) -> Floats:
-        return self._null(lambda span: self.residuals * signs[span, :, None], len(signs))
+        return self._null(lambda span: self.own * signs[span, :, None], len(signs))
 
     def _null(self, resampled: Callable[[slice], Floats], draws: int) -> Floats:
         count, width = self.estimate.shape

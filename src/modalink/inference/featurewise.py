@@ -6,20 +6,22 @@ import numpy as np
 
 from modalink.arrays import TINY, Floats, Integers
 from modalink.distance.metrics import centre
-from modalink.inference.basis import Basis, Shuffler, column_pairs
+from modalink.inference.basis import Basis, Shuffler
 from modalink.inference.exchange import Exchange
-from modalink.inference.model import Model, orthonormalise
+from modalink.inference.flips import own_noise
+from modalink.inference.model import Model
 from modalink.inference.orders import choose_orders
 from modalink.inference.settings import Settings
 from modalink.inference.skew import Skew
+from modalink.inference.wald import Wald
 from modalink.progress import progress
 
 _BLOCK_VALUES = 2**23  # of residuals held at once; each such block redraws the orders
 _TILE_FEATURES = 512
 _TILE_VECTORS = 512
 _TIE = 1e-7
-_PERFECT_FIT = 1e-7
 _FEWEST_FLIPS = 199
+_SHUFFLES_PER_FLIP = 10
 
 
 def residual_blocks(features: Floats, rows: Integers, model: Model) -> Iterator[Floats]:
@@ -47,38 +49,36 @@ def feature_tests(
     """
     orders = choose_orders(model.tested[0], exchange, settings.permutations, settings.seed)
     shuffler, only = Shuffler(model, robust=True), np.zeros(1, dtype=np.intp)
-    flips = max(_FEWEST_FLIPS, settings.permutations // 5)
-    draws: list[tuple[int, Callable[[int, int], Floats]]] = [
-        (
-            len(orders),
-            lambda start, stop: Basis(shuffler, orders.block(start, stop), only).vectors[0],
-        ),
-        (flips, lambda start, stop: _flipped(model, exchange, settings.seed, start, stop)),
-    ]
-    step = max(1, _TILE_VECTORS // (shuffler.width * (model.tested.shape[1] + 1)))
-    largest, observed = [np.zeros(count) for count, _ in draws], []
-    skew, tested, scores, leans = Skew(exchange), model.tested[0], [], []
+    tested = model.tested[0]
+    null = np.vstack([np.full(model.n, model.n**-0.5), model.nuisance[0]])
+    full, null_leverage = np.vstack([tested, null]), np.square(null).sum(axis=0)
+    leverage = np.square(full).sum(axis=0)
+
+    def shuffled(start: int, stop: int) -> Wald:
+        vectors = Basis(shuffler, orders.block(start, stop), only).vectors[0]
+        return Wald(vectors, len(tested), np.square(vectors).sum(axis=0) + null_leverage)
+
+    def flipped(start: int, stop: int) -> Wald:
+        signs = _signs(exchange, settings.seed, start, stop)
+        return Wald(full[:, None] * signs, len(tested), leverage)
+
+    flips = max(_FEWEST_FLIPS, settings.permutations // _SHUFFLES_PER_FLIP)
+    largest, observed = (np.zeros(len(orders)), np.zeros(flips)), []
+    skew, scores, leans = Skew(exchange), [], []
+    identity = Wald(tested[:, None], len(tested), leverage)
     with progress(
         sum(each.shape[1] for each, _ in sources) * (len(orders) + flips), "tests"
     ) as advance:
         for block in (b for each, rows in sources for b in residual_blocks(each, rows, model)):
             block /= np.linalg.norm(block, axis=0) + TINY
-            tiles = [
-                (tile := block[:, at : at + _TILE_FEATURES].copy(), tile**2)
-                for at in range(0, block.shape[1], _TILE_FEATURES)
-            ]
-            identity = _Wald(model.tested[0][:, None], model)
-            for tile, squares in tiles:
-                observed.append(identity(tile, squares)[0])
-                scores.append(tested @ tile)
-                leans.append(skew.add(tile - tested.T @ scores[-1]))
-            for (count, draw), maxima in zip(draws, largest, strict=True):
-                for start in range(0, count, step):
-                    best = maxima[start : start + step]
-                    wald = _Wald(draw(start, start + len(best)), model)
-                    for pair in tiles:
-                        np.maximum(best, wald(*pair).max(axis=1), out=best)
-                    advance(block.shape[1] * len(best))
+            scores.append(tested @ block)
+            unexplained = block - tested.T @ scores[-1]
+            leans.append(skew.add(unexplained))
+            tiles = _tiles(block)
+            observed.append(np.concatenate([identity(*tile)[0] for tile in tiles]))
+            _raise_maxima(largest[0], shuffled, tiles, advance)
+            tiles = _tiles(own_noise(block, null.T, unexplained, leverage))
+            _raise_maxima(largest[1], flipped, tiles, advance)
     statistic = np.concatenate(observed)
     largest[0][0] = statistic.max()
     discounted = [
@@ -95,59 +95,32 @@ def _share_reaching(maxima: Floats, statistic: Floats) -> Floats:
     return (len(maxima) - np.searchsorted(np.sort(maxima), statistic * (1 - _TIE))) / len(maxima)
 
 
-def _flipped(model: Model, exchange: Exchange, seed: int, start: int, stop: int) -> Floats:
-    """The tested basis (c, draws, n) with random signs by family, orthonormal to the rest again."""
+def _signs(exchange: Exchange, seed: int, start: int, stop: int) -> Floats:
+    """Random signs (draws, n), equal within each family."""
     families = len(exchange.family_class)
     bits = np.random.PCG64([seed, 2]).advance(start * families).random_raw((stop - start, families))
-    vectors = model.tested[:, :, None] * np.where(bits >> 63, 1.0, -1.0)[:, exchange.family]
-    vectors -= (
-        vectors.mean(axis=3, keepdims=True) + vectors @ model.nuisance[0].T @ model.nuisance[0]
-    )
-    orthonormalise(vectors)
-    return vectors[0]
+    return np.where(bits >> 63, 1.0, -1.0)[:, exchange.family]
 
 
-class _Wald:
-    """The statistic (draws, features) for a block of bases (c, draws, n).
-
-    V = Σ qq'(y - q'u)² / (1 - h) expands into products with y² and y, so that no residual of any
-    draw is ever formed.
-    """
-
-    def __init__(self, vectors: Floats, model: Model) -> None:
-        self.columns, self.n = len(vectors), model.n
-        leverage = (
-            np.square(vectors).sum(axis=0) + np.square(model.nuisance[0]).sum(axis=0) + 1 / model.n
-        )
-        self.pairs = column_pairs(vectors[None])[0] / np.maximum(1 - leverage, 1e-6)
-        triples = (vectors[:, None] * self.pairs).reshape(-1, *vectors.shape[1:]).swapaxes(0, 1)
-        basis = vectors.swapaxes(0, 1)
-        linear = (triples @ basis.mT @ basis - 2 * triples).swapaxes(0, 1)
-        self.linear = np.concatenate([vectors, linear])
-
-    def __call__(self, features: Floats, squares: Floats) -> Floats:
-        products, entries = self.linear @ features, self.pairs @ squares
-        scores = products[: self.columns]
-        for score, part in zip(
-            scores, np.split(products[self.columns :], self.columns), strict=True
-        ):
-            part *= score
-            entries += part
-        return _inverse_form(scores, entries, _PERFECT_FIT / self.n)
+def _tiles(block: Floats) -> list[tuple[Floats, Floats]]:
+    """Runs of columns that fit the cache, each with its squares."""
+    return [
+        (tile := block[:, at : at + _TILE_FEATURES].copy(), tile**2)
+        for at in range(0, block.shape[1], _TILE_FEATURES)
+    ]
 
 
-def _inverse_form(scores: Floats, entries: Floats, floor: float) -> Floats:
-    """u'V⁻¹u by elimination, for u (c, ·, ·) and V's entries in the order of `column_pairs`."""
-    columns = len(scores)
-    places = [(row, row + gap) for gap in range(columns) for row in range(columns - gap)]
-    variance = dict(zip(places, entries, strict=True))
-    for row in range(columns):
-        pivot = np.maximum(variance[row, row], floor, out=variance[row, row])
-        for later in range(row + 1, columns):
-            ratio = variance[row, later] / pivot
-            scores[later] -= ratio * scores[row]
-            for last in range(later, columns):
-                variance[later, last] -= ratio * variance[row, last]
-        scores[row] *= scores[row]
-        scores[row] /= pivot
-    return scores[0] if columns == 1 else scores.sum(axis=0)
+def _raise_maxima(
+    maxima: Floats,
+    draw: Callable[[int, int], Wald],
+    tiles: list[tuple[Floats, Floats]],
+    advance: Callable[[int], object],
+) -> None:
+    """Raise each draw's entry of `maxima` to its largest statistic over all `tiles`."""
+    step = max(1, _TILE_VECTORS // len(draw(0, 1).linear))
+    for start in range(0, len(maxima), step):
+        best = maxima[start : start + step]
+        wald = draw(start, start + len(best))
+        for tile in tiles:
+            np.maximum(best, wald(*tile).max(axis=1), out=best)
+        advance(sum(features.shape[1] for features, _ in tiles) * len(best))

@@ -16,8 +16,9 @@ _PANELS = {
 def calibration(table: pd.DataFrame) -> Figure:
     """Of the joint tests, the omnibus. Dotted lines mark the limits."""
     table = table[~((table["measure"] != "within 2×") & table["method"].str.startswith("SiMMR"))]
-    table = table.assign(panel=table["measure"].replace("within 2×", "coverage"))
-    figure = Figure((12.5, 8), layout="constrained")
+    panels = table["measure"].replace({"within 2×": "coverage", "known limit": "false positives"})
+    table = table.assign(panel=panels)
+    figure = Figure((13.5, 9), layout="constrained")
     grid = figure.subplots(2, 2, height_ratios=[2, 1])
     for axes, (panel, title) in zip(grid.flat, _PANELS.items(), strict=True):
         rows = table[table["panel"] == panel]
