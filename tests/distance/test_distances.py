@@ -69,6 +69,21 @@ def test_constants_are_those_of_the_eigenproblems(metric):
         assert values[0] > -1e-10 * values[-1]
 
 
+@pytest.mark.parametrize("shape", ["cloud", "ring", "lattice"])
+def test_cailliez_constant_of_a_large_matrix_is_the_least_that_works(shape):
+    """The ring's and the lattice's kernels share eigenvectors, which could trap a warm start."""
+    steps = np.arange(441)
+    if shape == "ring":
+        d = np.minimum(gaps := np.abs(steps - steps[:, None]), 441 - gaps) ** 1.5
+    else:
+        points = normal(441, 8) if shape == "cloud" else np.column_stack(np.divmod(steps, 21))
+        d = squareform(pdist(points, "cityblock"))
+    g, root = textbook.kernel(d), textbook.kernel(np.sqrt(d))
+    companion = np.block([[0 * g, 2 * g], [-np.eye(441), -4 * root]])
+    expected = np.linalg.eigvals(companion).real.max()
+    assert corrected(d, "cailliez")[1] == pytest.approx(expected, rel=1e-9)
+
+
 def test_euclidean_distances_get_no_constant():
     assert corrected(squareform(pdist(normal(50, 3))), "cailliez")[1] == 0
 

@@ -5,7 +5,7 @@ from scipy.linalg import lapack
 
 from modalink.arrays import Floats
 from modalink.distance.kernel import Kernel
-from modalink.distance.spectrum import leading_eigenpairs
+from modalink.distance.spectrum import leading_direction, leading_eigenpairs
 
 CORRECTIONS = ("cailliez", "lingoes", "none")
 _ROUNDING = 1e-9  # of the kernel's norm
@@ -48,14 +48,14 @@ def _cailliez_constant(kernel: Floats, root_kernel: Floats) -> float:
     This climbs to the answer in a few symmetric eigenproblems, in place of the usual
     unsymmetric one of twice the size.
     """
-    constant = 0.0
+    constant, opposite = 0.0, np.empty_like(kernel)
+    vector: Floats = np.zeros(len(kernel))
     for _ in range(100):
         # J is I on centred vectors, so c²/2 only shifts the eigenvalues.
-        opposite = -(kernel + 2 * constant * root_kernel)
-        value, vectors = leading_eigenpairs(opposite[None], 1)
-        vector = vectors[0, :, 0]
-        linear = vector @ root_kernel @ vector
-        offset = -value[0, 0] - 2 * constant * linear
+        np.multiply(root_kernel, -2 * constant, out=opposite)
+        opposite -= kernel
+        vector = leading_direction(opposite, vector)
+        linear, offset = (float(vector @ each @ vector) for each in (root_kernel, kernel))
         previous, constant = constant, np.sqrt(max(4 * linear**2 - 2 * offset, 0)) - 2 * linear
         if constant - previous <= 1e-9 * constant:
             return float(max(constant, previous))

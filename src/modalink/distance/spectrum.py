@@ -1,7 +1,9 @@
 """Leading eigenpairs of symmetric matrices."""
 
+from functools import partial
+
 import numpy as np
-from scipy.linalg import lapack
+from scipy.linalg import blas, lapack
 
 from modalink.arrays import TINY, Floats
 
@@ -53,6 +55,16 @@ def leading_eigenpairs(matrices: Floats, count: int) -> tuple[Floats, Floats]:
     return values[:, ::-1][:, :count], np.ascontiguousarray(vectors[:, :, ::-1][:, :, :count])
 
 
+def leading_direction(matrix: Floats, guess: Floats) -> Floats:
+    """A unit vector whose quadratic form is the largest eigenvalue, found from near `guess`."""
+    if len(matrix) < _KRYLOV_PAIR_SIZE:
+        return leading_eigenpairs(matrix[None], 1)[1][0, :, 0]
+    # The guess may be another eigenvector exactly, which the search would never leave.
+    start = guess + 0.01 * np.random.default_rng(0).standard_normal(len(guess)) / len(guess) ** 0.5
+    # The form's error is the square of the vector's.
+    return _arpack(matrix, 1, start, _TOLERANCE**0.5)[1][:, 0]
+
+
 def _bisection(matrix: Floats, count: int) -> tuple[Floats, Floats]:
     n = len(matrix)
     values, vectors, found, _, failed = lapack.dsyevx(
@@ -64,9 +76,15 @@ def _bisection(matrix: Floats, count: int) -> tuple[Floats, Floats]:
     return values[:count], vectors
 
 
-def _arpack(matrix: Floats, count: int) -> tuple[Floats, Floats]:
-    from scipy.sparse.linalg import eigsh  # slow to import
+def _arpack(
+    matrix: Floats, count: int, start: Floats | None = None, tolerance: float = _TOLERANCE
+) -> tuple[Floats, Floats]:
+    from scipy.sparse.linalg import LinearOperator, eigsh  # slow to import
 
     if not matrix.any():
         return np.zeros(count), np.zeros((len(matrix), count))
-    return eigsh(matrix, count, which="LA", tol=_TOLERANCE, rng=np.random.default_rng(0))
+    # The product is bound by memory, and one triangle is half of it.
+    triangle = np.asfortranarray(matrix.T, dtype=np.float64)
+    operator = LinearOperator(matrix.shape, partial(blas.dsymv, 1.0, triangle), dtype=np.float64)
+    random = np.random.default_rng(0)
+    return eigsh(operator, count, which="LA", v0=start, tol=tolerance, rng=random)
