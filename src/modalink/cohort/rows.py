@@ -50,13 +50,14 @@ def included_rows(
 ) -> tuple[Integers, list[Exclusion]]:
     """The rows that have an ID and meet the condition, and the reasons for the others."""
     met = np.ones(len(ids)) if condition is None else evaluate(*condition)
+    summaries = {name for name in set(ids) if folded(name).rstrip(":") in SUMMARY_ROWS}
     rows, exclusions = [], []
     for row, name in enumerate(ids):
         if not name:
             reason = f"line {table.lines[row]} of {table.path.name} has no ID"
-        elif folded(name).rstrip(":") in SUMMARY_ROWS:
+        elif name in summaries:
             reason = f"line {table.lines[row]} of {table.path.name} is a summary row"
-        elif met[row] < 1 and condition:
+        elif condition and met[row] < 1:
             cause = "has no value for" if met[row] else "does not meet"
             reason = f"{cause} `include`: {condition[0]}"
         else:

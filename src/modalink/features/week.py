@@ -15,6 +15,8 @@ def mean_by(slots: Integers, values: Floats, size: int) -> Floats:
 
 def filled_week(week: Floats) -> Floats:
     """Each gap takes the subject's own mean at that time of day, or else their overall mean."""
+    if not np.isnan(week).any():
+        return week
     per_day = len(week) // 7
     usual = mean_by(np.arange(len(week)) % per_day, week, per_day)
     usual[np.isnan(usual)] = np.nanmean(week)

@@ -1,7 +1,7 @@
 """Activity counts from Actiware exports, AWD files and plain tables."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -105,7 +105,7 @@ def _actiware(text: str, options: Mapping[str, Any]) -> Recording:
 
 
 def _require_whole(
-    preamble: list[list[str]], epochs: list[list[str]], lines: list[int], width: int
+    preamble: Sequence[Sequence[str]], epochs: Sequence[Sequence[str]], lines: list[int], width: int
 ) -> None:
     if min(map(len, epochs)) < width:
         raise EOFError(f"line {lines[[len(row) < width for row in epochs].index(True)]} is short")

@@ -1,7 +1,7 @@
 """Two-dimensional arrays: text, .npy, .mat and parcellated CIFTI."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -105,7 +105,7 @@ def _text(path: Path, options: Mapping[str, Any]) -> tuple[Floats, list[str]]:
     return values, names[-values.shape[1] :] if len(names) >= values.shape[1] else []
 
 
-def _is_heading(row: list[str]) -> bool:
+def _is_heading(row: Sequence[str]) -> bool:
     """A title or a row of names: mostly words, and not just one that labels a row of numbers."""
     values = [cell for cell in map(as_text, row) if cell.casefold() not in MISSING]
     words = [cell for cell in values if not is_number(cell) and cell.lower().strip("+-") != "inf"]

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -43,6 +44,7 @@ def find_slots(
         default = [key] if key == "timestamp" else key
         return options.get(key, default if matching_columns(key, table.header) else None)
 
+    @cache
     def stamps() -> Integers:
         names = column_for("timestamp")
         if not names:

@@ -4,7 +4,7 @@ import csv
 import io
 import re
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -23,7 +23,7 @@ _BYTES_PER_CHARACTER = 16
 class Rows:
     """The rows that hold anything, and the line of the file on which each ends."""
 
-    cells: list[list[Any]]
+    cells: Sequence[Sequence[Any]]
     lines: list[int]
 
 
@@ -52,7 +52,7 @@ def split_rows(text: str) -> Rows:
     cells, lines = [], []
     for row in reader:
         if row and (row[0].strip() or "".join(row).strip()):
-            cells.append(row)
+            cells.append(tuple(row))  # the garbage collector keeps revisiting lists
             lines.append(reader.line_num)
     if not cells:
         raise InputError("the file is empty. Export it again.")

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -80,7 +81,7 @@ def read_table(path: Path, options: Mapping[str, Any], names: Sequence[str] = ()
     return Table(path, header, cells, lines, style)
 
 
-def _header_row(rows: list[list[Any]], names: Sequence[str]) -> int:
+def _header_row(rows: Sequence[Sequence[Any]], names: Sequence[str]) -> int:
     top = [[as_text(cell) for cell in row[:500]] for row in rows[:_HEADER_WITHIN]]
     # The cell above row names is often blank.
     filled = [1 + sum(map(bool, row[1:])) for row in top]
@@ -112,14 +113,17 @@ def _below_header(rows: Rows, index: int) -> tuple[list[str], Cells, Integers]:
         header.pop()
 
     width = len(header)
-    cells = np.full((len(body), width), "", dtype=object)
-    for position, row in enumerate(body):
-        if len(row) != width and (any(map(as_text, row[width:])) or 1 < len(row) < width):
+
+    def fitted(row: Sequence[Any], line: int) -> Sequence[Any]:
+        if any(map(as_text, row[width:])) or 1 < len(row) < width:
             raise InputError(
-                f"line {lines[position]} has {len(row)} fields, but the header has {width}. "
+                f"line {line} has {len(row)} fields, but the header has {width}. "
                 "Look for a lost or extra separator there, or a file that was cut short."
             )
-        cells[position, : len(row)] = row[:width]
+        return [*row[:width], *[""] * (width - len(row))]
+
+    whole = (r if len(r) == width else fitted(r, n) for r, n in zip(body, lines, strict=True))
+    cells = np.fromiter(chain.from_iterable(whole), object, len(body) * width).reshape(-1, width)
     used = [i for i, name in enumerate(header) if name or any(map(as_text, cells[:, i]))]
     if len(used) < width:
         header, cells = [header[i] for i in used], cells[:, used]

@@ -13,7 +13,7 @@ from modalink.problems import InputError
 from modalink.readers.numbers import NumberStyle
 
 DAY = 86_400
-_STAMP = re.compile(r"(.*?)(?:[ T,_]+(\d{1,2}:\d\d.*))?")
+_STAMP = re.compile(r"(.*?)(?:[ T,_]+(\d{1,2}:\d\d.*))?", re.DOTALL)
 _CLOCK = re.compile(
     r"(\d{1,2})[:.](\d\d)(?:[:.](\d\d(?:[.,]\d+)?))?\s*(?:([ap])\.?\s?m\.?)?\s*"
     r"(?:([a-z]{1,5})?\s*(?:([+-]\d\d):?(\d\d)?)?)",
@@ -33,8 +33,8 @@ def parse_timestamps(
     if clocks is None:
         if re.fullmatch(r"\d{5}([.,]\d*)?|\d{9,13}([.,]\d*)?", stamps[0]):
             return _from_numbers(stamps, zone)
-        parts = [match.groups("0:00") for match in map(_STAMP.fullmatch, stamps) if match]
-        stamps, clocks = [part[0] for part in parts], [part[1] for part in parts]
+        parts = {m[0]: m.groups("0:00") for m in map(_STAMP.fullmatch, set(stamps)) if m}
+        stamps, clocks = [parts[text][0] for text in stamps], [parts[text][1] for text in stamps]
     else:  # spreadsheets add a midnight to dates
         plain = {text: text.removesuffix(" 00:00:00") for text in set(stamps)}
         stamps = [plain[text] for text in stamps]
