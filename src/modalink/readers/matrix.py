@@ -1,6 +1,5 @@
 """Two-dimensional arrays: text, .npy, .mat and parcellated CIFTI."""
 
-import re
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
@@ -12,7 +11,7 @@ from modalink.problems import InputError, listing, suggestion
 from modalink.readers.files import extension, read_text, reading
 from modalink.readers.labels import MISSING, as_text
 from modalink.readers.numbers import NumberStyle, is_number
-from modalink.readers.rows import split_rows
+from modalink.readers.rows import split_rows, without_comments
 
 
 def read_matrix(path: Path, options: Mapping[str, Any]) -> tuple[Floats, list[str]]:
@@ -69,9 +68,7 @@ def _cifti(path: Path, rows: str) -> tuple[Any, list[str]]:
 
 def _text(path: Path, options: Mapping[str, Any]) -> tuple[Floats, list[str]]:
     text = read_text(path, options.get("encoding", "utf-8"))
-    rows = split_rows(
-        re.sub(r"(?m)^[ \t]*[#%].*", "", text) if "#" in text or "%" in text else text
-    )
+    rows = split_rows(without_comments(text, "#%"))
     body, lines, style = rows.cells, rows.lines, NumberStyle(options.get("decimal"))
     if all(not row[-1].strip() for row in body[len(body) // 2 :]):  # a separator ends each line
         body = [row[:-1] if not row[-1].strip() else row for row in body]

@@ -1,6 +1,5 @@
 """Head-motion parameters as FSL, SPM, AFNI and fMRIPrep write them."""
 
-import re
 from pathlib import Path
 
 import numpy as np
@@ -10,7 +9,7 @@ from modalink.problems import InputError, suggestion
 from modalink.readers.files import extension, read_text, reading
 from modalink.readers.labels import as_text, find_column, matching_columns
 from modalink.readers.numbers import NumberStyle, is_number
-from modalink.readers.rows import Rows, read_rows, split_rows
+from modalink.readers.rows import Rows, read_rows, split_rows, without_comments
 
 # For bare columns: where the translations and then the rotations are, and the radians in a unit.
 _LAYOUTS = {
@@ -39,7 +38,7 @@ def read_motion(
         if extension(path) == ".xlsx":
             rows = read_rows(path)
         else:
-            rows = split_rows(re.sub(r"(?m)^[ \t]*#.*", "", read_text(path, encoding)))
+            rows = split_rows(without_comments(read_text(path, encoding), "#"))
         if layout == "fmriprep":
             motion = _numbers(*_named_columns(rows))
         else:

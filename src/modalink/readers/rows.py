@@ -17,6 +17,7 @@ from modalink.readers.numbers import is_number
 _SEPARATORS = ("\t", ";", "|", ",", " ")  # on a tie the earlier wins: commas may be decimal
 _SAMPLE_CHARACTERS = 100_000
 _BYTES_PER_CHARACTER = 16
+_ERROR_CELL = r"#(?:N/?[A-Z]\b|[^\s,;a-z]*[A-Z0][!?])"  # #N/A, #NV, #DIV/0!, #NAME?, #¡VALOR!
 
 
 @dataclass(frozen=True)
@@ -57,6 +58,13 @@ def split_rows(text: str) -> Rows:
     if not cells:
         raise InputError("the file is empty. Export it again.")
     return Rows(cells, lines)
+
+
+def without_comments(text: str, marks: str) -> str:
+    """Blank the lines that start with one of `marks`, unless that is a spreadsheet's error."""
+    if not any(mark in text for mark in marks):
+        return text
+    return re.sub(rf"(?m)^[ \t]*(?!{_ERROR_CELL})[{marks}].*", "", text)
 
 
 def _reader(lines: Iterator[str], separator: str) -> Any:
