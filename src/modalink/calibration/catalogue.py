@@ -76,10 +76,12 @@ def catalogue(options: Mapping[str, Any]) -> list[Check]:
                 f"each feature, {name}", "family-wise error", trials.false_feature_under(simulate)
             )
         )
-    few_skewed = trials.rejection(cohorts.few_skewed, 0)
-    checks.append(
-        Check("known limit: 3 very skewed features, 3× the spread", "known limit", few_skewed)
-    )
+    limits: dict[str, cohorts.Simulator] = {
+        "3 very skewed features, 3× the spread": cohorts.few_skewed,
+        "4 of 20 with 4× the spread": cohorts.four_noisy,
+    }
+    for name, simulate in limits.items():
+        checks.append(Check(f"known limit: {name}", "known limit", trials.rejection(simulate, 0)))
     for width in (3, 100):
         name = f"spread of unequal groups, {width} features"
         checks.append(Check(name, "false positives", trials.unequal_dispersion(1, width, 0.5)))
