@@ -36,8 +36,8 @@ def load(files: Sequence[str], roster: Mapping[str, str], spec: Mapping[str, Any
     width, names = 7 * len(slots.labels), list(positions)
     places = subjects * width + slots.weekday * len(slots.labels) + slots.prompt
     keys = slots.day * (size := len(names) * width) + places
-    prompts, group, repeats = np.unique(keys, return_inverse=True, return_counts=True)
-    weeks = mean_by(prompts % size, mean_by(group, answers, len(prompts)), size)
+    _, first, group, repeats = np.unique_all(keys)
+    weeks = mean_by(places[first], mean_by(group, answers, len(first)), size)
 
     kept, filled = {}, []
     for name, week in zip(names, weeks.reshape(-1, width), strict=True):
@@ -53,7 +53,7 @@ def load(files: Sequence[str], roster: Mapping[str, str], spec: Mapping[str, Any
             "day). Check `prompt`, or raise `max_missing`."
         )
     notes = [f"{len(slots.labels)} prompts a day. {slots.note}".strip()]
-    if repeated := sorted({names[subject] for subject in prompts[repeats > 1] % size // width}):
+    if repeated := sorted({names[subject] for subject in subjects[first[repeats > 1]]}):
         notes.append(f"Repeated answers to one prompt averaged, for {listing(repeated, 30)}.")
     if filled:
         notes.append(f"Prompts filled with the subject's own mean: {listing(filled, 30)}.")

@@ -12,12 +12,12 @@ import numpy as np
 
 from modalink.arrays import Floats, Integers
 from modalink.fusion.studentised import Contrasts, Studentised
+from modalink.inference.flips import SHUFFLES_PER_FLIP
 from modalink.inference.orders import RandomOrders
 from modalink.parallel import parallel_map
 
 _DRAWS_PER_JOB = 128
 _FEWEST_FLIPS = 999
-_SHUFFLES_PER_FLIP = 10
 _TIE = 1e-4  # covers the rounding of float32 draws
 
 
@@ -83,7 +83,7 @@ def max_statistic_tests(
         return [each.flipped(signs) for each in statistics]
 
     # Flips only guard the shuffles, whose p-values set the resolution, so fewer are enough.
-    flips = max(min(orders.shuffles, _FEWEST_FLIPS), orders.shuffles // _SHUFFLES_PER_FLIP)
+    flips = max(min(orders.shuffles, _FEWEST_FLIPS), orders.shuffles // SHUFFLES_PER_FLIP)
     p, p_fwer, group_p, group_p_fwer = (
         np.maximum((1 + shuffled) / len(orders), flipped / flips)
         for shuffled, flipped in zip(

@@ -8,8 +8,8 @@ from modalink.arrays import TINY, Floats, Integers
 from modalink.distance.metrics import centre
 from modalink.inference.basis import Basis, Shuffler
 from modalink.inference.exchange import Exchange
-from modalink.inference.flips import own_noise
-from modalink.inference.model import Model
+from modalink.inference.flips import SHUFFLES_PER_FLIP, own_noise
+from modalink.inference.model import Model, with_intercept
 from modalink.inference.orders import choose_orders
 from modalink.inference.settings import Settings
 from modalink.inference.skew import Skew
@@ -21,7 +21,6 @@ _TILE_FEATURES = 512
 _TILE_VECTORS = 512
 _TIE = 1e-7
 _FEWEST_FLIPS = 199
-_SHUFFLES_PER_FLIP = 10
 
 
 def residual_blocks(features: Floats, rows: Integers, model: Model) -> Iterator[Floats]:
@@ -50,7 +49,7 @@ def feature_tests(
     orders = choose_orders(model.tested[0], exchange, settings.permutations, settings.seed)
     shuffler, only = Shuffler(model, robust=True), np.zeros(1, dtype=np.intp)
     tested = model.tested[0]
-    null = np.vstack([np.full(model.n, model.n**-0.5), model.nuisance[0]])
+    null = with_intercept(model.nuisance)[0]
     full, null_leverage = np.vstack([tested, null]), np.square(null).sum(axis=0)
     leverage = np.square(full).sum(axis=0)
 
@@ -62,7 +61,7 @@ def feature_tests(
         signs = _signs(exchange, settings.seed, start, stop)
         return Wald(full[:, None] * signs, len(tested), leverage)
 
-    flips = max(_FEWEST_FLIPS, settings.permutations // _SHUFFLES_PER_FLIP)
+    flips = max(_FEWEST_FLIPS, settings.permutations // SHUFFLES_PER_FLIP)
     largest, observed = (np.zeros(len(orders)), np.zeros(flips)), []
     skew, scores, leans = Skew(exchange), [], []
     identity = Wald(tested[:, None], len(tested), leverage)

@@ -4,6 +4,7 @@ import numpy as np
 
 from modalink.arrays import TINY, Floats
 
+SHUFFLES_PER_FLIP = 10
 _LEAST_VARIANCE = 0.02  # of the mean; a subject who fits by chance must not decide the fit
 
 

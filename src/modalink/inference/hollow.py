@@ -7,6 +7,7 @@ import numpy as np
 from modalink.arrays import TINY, Floats, Integers
 from modalink.distance.kernel import Kernel, sandwich_update
 from modalink.inference.exchange import Exchange
+from modalink.inference.model import with_intercept
 
 _TOLERANCE = 1e-12
 _ROUNDING = 1e-14  # of the solution, below which a residual cannot go
@@ -24,8 +25,7 @@ class HollowKernel:
         self.kernel = kernel
         self.first, self.second = exchange.related_pairs()
         self.starts = np.searchsorted(self.first, np.arange(kernel.n + 1))
-        intercept = np.full((len(nuisance), 1, kernel.n), kernel.n**-0.5)
-        self.basis = np.concatenate([intercept, nuisance], axis=1)
+        self.basis = with_intercept(nuisance)
         self.mirror = np.lexsort((self.first, self.second))  # the place of (j, i) for each (i, j)
         target = self._symmetric(kernel.entries(self.first, self.second))
         self.own = _conjugate_gradients(self._sandwiched, target)

@@ -47,6 +47,12 @@ class Model:
         return self.n - 1 - self.nuisance.any(axis=2).sum(axis=1) - self.tested_df
 
 
+def with_intercept(rows: Floats) -> Floats:
+    """Centred orthonormal `rows` (sets, q, n), after the intercept's unit row."""
+    sets, _, n = rows.shape
+    return np.concatenate([np.full((sets, 1, n), n**-0.5), rows], axis=1)
+
+
 def orthonormalise(vectors: Floats) -> None:
     """Gram-Schmidt in place along axis 1 of (sets, c, ..., n), on lengths of at most one."""
     for index in range(vectors.shape[1]):

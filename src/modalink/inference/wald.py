@@ -34,6 +34,7 @@ class Wald:
 
 
 def _times(stack: Floats, matrix: Floats) -> Floats:
+    """`stack @ matrix` in one BLAS call, where NumPy would make one for each layer."""
     return (stack.reshape(-1, len(matrix)) @ matrix).reshape(*stack.shape[:2], -1)
 
 
